@@ -1,0 +1,106 @@
+// One kernel in one configuration: every `case`, `tune`, `pick` and `const` name has its value.
+#ifndef COMPILER_IR_KERNEL_H
+#define COMPILER_IR_KERNEL_H
+
+#include "compiler/ir/ir.h"
+
+typedef enum { ROLE_SCALAR, ROLE_IN, ROLE_OUT, ROLE_INOUT } Role;
+
+// Input registers are numbered in this order: each parameter (a scalar's value, or a tensor's
+// address and then its strides if it is `strided`), then the sizes in order of first mention.
+// A name that a `case` fixes, and an absent tensor, keep their registers.
+typedef struct {
+  const char *name;
+  Span span;
+  Role role;
+  Type type;  // of the scalar, or the element
+  int input;  // its first register
+  int rank;
+  Node *extents[MAX_RANK];  // launch values
+  const char *extent_texts[MAX_RANK];
+  bool strided, optional, absent;
+  int alias_group;      // as in `Buffer`
+  Node *default_value;  // a constant, or NULL
+  Node *value;          // the `input`, the constant of a `case`, or the `tensor`; NULL if absent
+} Parameter;
+
+typedef struct {
+  const char *name;
+  int input;
+} Size;
+
+// A `case`, `tune` or `pick` name and its value.
+typedef struct {
+  const char *name, *text;  // the value as `-D` would spell it
+  int input;                // of a `case` on a size or scalar, the register; else -1
+  uint64_t bits;            // and what it must hold
+} Setting;
+typedef LIST(Setting) Settings;
+
+typedef struct {
+  Node *condition;  // a launch value
+  Span span;
+} Requirement;
+
+typedef enum { SITE_FAULT, SITE_PRINT, SITE_SPAWN } SiteKind;
+
+// A `print` argument is a string or a value. A `spawn` argument is a tensor or a value.
+typedef struct {
+  const char *text;  // a string, or NULL
+  int parameter;     // the parent's tensor, or -1
+  Type type;         // the next operand of the statement; else TYPE_VOID, as for an absent tensor
+} SiteArgument;
+
+// A place that reports to the runtime.
+typedef struct {
+  SiteKind kind;
+  Span span;
+  const char *text;  // a fault's message, or the kernel to spawn
+  LIST(SiteArgument) arguments;
+} Site;
+
+// A line of `--explain`.
+typedef struct {
+  Span span;
+  const char *text;
+} Remark;
+
+typedef enum { MATH_DEFAULT, MATH_FAST, MATH_STRICT } MathMode;
+
+struct Kernel {
+  Arena *arena;  // its own, so that configurations can be compiled in parallel
+  const char *name;
+  Span span;
+  bool imported;
+  int serial;  // its place in the module
+  // Kernels with one number differ only in `settings`, and follow each other in tuning order.
+  int specialization;
+  LIST(Parameter) parameters;
+  LIST(Size) sizes;
+  int input_count;
+  Settings cases, settings;
+  LIST(Requirement) requirements;
+  bool has_key;
+  Nodes keys;      // launch values
+  Node *allowed;   // a launch value: the `where` clauses, and that each `pick` chooses this value
+  int warps, cluster;  // 0 leaves it to the compiler
+  MathMode math;
+  Region *body;
+  LIST(Site) sites;
+
+  // From the passes.
+  Node *workspace_bytes, *counter_bytes;  // launch values
+  const char *dropped;                    // why this configuration is left out, or NULL
+  LIST(Remark) remarks;
+
+  int node_count;
+  struct ExpressionTable *expressions;
+};
+
+typedef LIST(Kernel *) Kernels;
+
+Kernel *kernel_create(Arena *parent);  // with an empty body, and allowed everywhere
+int add_site(Kernel *kernel, Site site);
+void add_remark(Kernel *kernel, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif

@@ -1,0 +1,133 @@
+// Every operation of the IR. The enum, the printer and the verifier all expand this list.
+//
+// Arithmetic has Tile's meaning and never traps: integers wrap, `div rem cdiv mod` by zero give 0,
+// shift counts are modulo the width, and float `min` and `max` return `nan` and put -0 below +0.
+// Operands have the result's type unless a row says otherwise; that type tells signedness.
+#ifndef COMPILER_IR_OPERATIONS_H
+#define COMPILER_IR_OPERATIONS_H
+
+#include "lang/type.h"
+
+enum { VARIADIC = -1 };
+
+enum {
+  PURE = 1 << 0,         // an expression: in no region, shared, and never changed
+  COMMUTATIVE = 1 << 1,  // in its two operands
+  COMPARES = 1 << 2,     // gives a `bool`
+  IN_PLAN = 1 << 3,      // the launch plan can compute it (`rem` and `mod` for integers only)
+  READS = 1 << 4,        // the buffer in operand 0
+  WRITES = 1 << 5,       // likewise
+  EFFECT = 1 << 6,       // something else that must not be dropped or repeated
+  TOGETHER = 1 << 7,     // all threads of the warp or block must reach it
+};
+
+// clang-format off
+#define OPERATIONS(X) /* spelling, operands, regions, traits */                                    \
+  /* Leaves. `number` holds the bits, the input register, the `Context` or the position. */        \
+  X(IR_CONSTANT,     "constant",     0, 0, PURE | IN_PLAN)                                         \
+  X(IR_INPUT,        "input",        0, 0, PURE | IN_PLAN)                                         \
+  X(IR_CONTEXT,      "context",      0, 0, PURE | IN_PLAN)                                         \
+  X(IR_PARAMETER,    "parameter",    0, 0, PURE) /* operand `number + 1` of the stage */           \
+  X(IR_BLOCK_INDEX,  "block_index",  0, 0, PURE) /* i64 */                                         \
+  X(IR_THREAD_INDEX, "thread_index", 0, 0, PURE) /* i32 */                                         \
+  /* Numbers; `and or xor not eq ne select` also take `bool`. */                                   \
+  X(IR_ADD,      "add",      2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
+  X(IR_SUB,      "sub",      2, 0, PURE | IN_PLAN)                                                 \
+  X(IR_MUL,      "mul",      2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
+  X(IR_DIV,      "div",      2, 0, PURE | IN_PLAN)                                                 \
+  X(IR_REM,      "rem",      2, 0, PURE | IN_PLAN) /* the dividend's sign */                       \
+  X(IR_MOD,      "mod",      2, 0, PURE | IN_PLAN) /* the divisor's sign */                        \
+  X(IR_MIN,      "min",      2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
+  X(IR_MAX,      "max",      2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
+  X(IR_NEG,      "neg",      1, 0, PURE | IN_PLAN)                                                 \
+  X(IR_ABS,      "abs",      1, 0, PURE | IN_PLAN)                                                 \
+  X(IR_EQ,       "eq",       2, 0, PURE | IN_PLAN | COMPARES | COMMUTATIVE)                        \
+  X(IR_NE,       "ne",       2, 0, PURE | IN_PLAN | COMPARES | COMMUTATIVE) /* true for `nan` */   \
+  X(IR_LT,       "lt",       2, 0, PURE | IN_PLAN | COMPARES)                                      \
+  X(IR_LE,       "le",       2, 0, PURE | IN_PLAN | COMPARES)                                      \
+  X(IR_SELECT,   "select",   3, 0, PURE | IN_PLAN) /* condition, if true, if false */              \
+  /* Integers. */                                                                                  \
+  X(IR_CDIV,     "cdiv",     2, 0, PURE | IN_PLAN)                                                 \
+  X(IR_AND,      "and",      2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
+  X(IR_OR,       "or",       2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
+  X(IR_XOR,      "xor",      2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
+  X(IR_NOT,      "not",      1, 0, PURE | IN_PLAN)                                                 \
+  X(IR_SHL,      "shl",      2, 0, PURE | IN_PLAN)                                                 \
+  X(IR_SHR,      "shr",      2, 0, PURE | IN_PLAN)                                                 \
+  X(IR_MULHI,    "mulhi",    2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
+  X(IR_CLZ,      "clz",      1, 0, PURE | IN_PLAN)                                                 \
+  X(IR_POPCOUNT, "popcount", 1, 0, PURE | IN_PLAN)                                                 \
+  /* Floats. */                                                                                    \
+  X(IR_FLOOR, "floor", 1, 0, PURE | IN_PLAN)                                                       \
+  X(IR_CEIL,  "ceil",  1, 0, PURE | IN_PLAN)                                                       \
+  X(IR_ROUND, "round", 1, 0, PURE | IN_PLAN)                                                       \
+  X(IR_TRUNC, "trunc", 1, 0, PURE | IN_PLAN)                                                       \
+  X(IR_FMA,   "fma",   3, 0, PURE)                                                                 \
+  X(IR_SQRT,  "sqrt",  1, 0, PURE)                                                                 \
+  X(IR_RSQRT, "rsqrt", 1, 0, PURE)                                                                 \
+  X(IR_EXP,   "exp",   1, 0, PURE)                                                                 \
+  X(IR_EXP2,  "exp2",  1, 0, PURE)                                                                 \
+  X(IR_EXPM1, "expm1", 1, 0, PURE)                                                                 \
+  X(IR_LOG,   "log",   1, 0, PURE)                                                                 \
+  X(IR_LOG2,  "log2",  1, 0, PURE)                                                                 \
+  X(IR_LOG1P, "log1p", 1, 0, PURE)                                                                 \
+  X(IR_POW,   "pow",   2, 0, PURE)                                                                 \
+  X(IR_SIN,   "sin",   1, 0, PURE)                                                                 \
+  X(IR_COS,   "cos",   1, 0, PURE)                                                                 \
+  X(IR_ATAN2, "atan2", 2, 0, PURE)                                                                 \
+  X(IR_TANH,  "tanh",  1, 0, PURE)                                                                 \
+  X(IR_ERF,   "erf",   1, 0, PURE)                                                                 \
+  /* Casts, as the language defines them, from an operand of any value type. */                    \
+  X(IR_CONVERT, "convert", 1, 0, PURE | IN_PLAN) /* to `bool` is `!= 0` */                         \
+  X(IR_BITCAST, "bitcast", 1, 0, PURE | IN_PLAN)                                                   \
+  X(IR_NARROW,  "narrow",  1, 0, PURE) /* casts to the narrow type `number`, and widens again */   \
+  X(IR_ENCODE,  "encode",  1, 0, PURE) /* f32 to the bits of narrow float `number`, as an i32 */   \
+  X(IR_DECODE,  "decode",  1, 0, PURE) /* and back, from the low bits of an i32 */                 \
+  X(IR_ELEMENT, "element", 1, 0, PURE) /* value `number` of a `load_wide` */                       \
+  /* Buffers: see `Buffer`. */                                                                     \
+  X(IR_TENSOR, "tensor", VARIADIC, 0, PURE) /* extents, strides, u64 address */                    \
+  X(IR_TABLE,  "table",  1,        0, PURE) /* extent */                                           \
+  X(IR_ARRAY,  "array",  VARIADIC, 0, 0)    /* extents; undefined until written */                 \
+  /* Accesses: the buffer, an i64 index from 0 for each extent, then values. Loads widen, and */   \
+  /* stores round or wrap a value of the widened type. */                                          \
+  X(IR_LOAD,       "load",       VARIADIC, 0, READS)                                               \
+  X(IR_STORE,      "store",      VARIADIC, 0, WRITES)                                              \
+  X(IR_ATOMIC,     "atomic",     VARIADIC, 0, READS | WRITES) /* relaxed; gives the old value */   \
+  X(IR_ACCUMULATE, "accumulate", VARIADIC, 1, READS | WRITES) /* see `Combiner` */                 \
+  /* Control. */                                                                                   \
+  X(IR_FOR,      "for",      3,        1, 0) /* start, end, step; its value is the iterator */     \
+  X(IR_WHILE,    "while",    0,        2, 0) /* a region that yields the condition; the body */    \
+  X(IR_IF,       "if",       1,        2, 0) /* has a value if both regions yield one */           \
+  X(IR_SCOPE,    "scope",    0,        1, 0)                                                       \
+  X(IR_LEAVE,    "leave",    1,        0, EFFECT) /* goes to the end of an enclosing `scope` */    \
+  X(IR_ARGUMENT, "argument", 0,        0, 0)      /* value `number` given to a combiner */         \
+  X(IR_YIELD,    "yield",    VARIADIC, 0, EFFECT) /* ends a region with values */                  \
+  /* Reports to the runtime. `number` indexes the kernel's sites. */                               \
+  X(IR_FAULT, "fault", 0,        0, EFFECT)                                                        \
+  X(IR_PRINT, "print", VARIADIC, 0, EFFECT) /* the values */                                       \
+  X(IR_SPAWN, "spawn", VARIADIC, 0, EFFECT) /* the scalar arguments */                             \
+  /* Stages. Outside them, statements are the launch plan's. */                                    \
+  X(IR_STAGE,     "stage",     VARIADIC, 1, EFFECT) /* blocks, then its parameters */              \
+  X(IR_READ_BACK, "read_back", 1,        0, EFFECT) /* waits, and loads from a u64 address */      \
+  /* u32 counters, an index, a count: true in the last of `count` blocks to get here, which then */\
+  /* sees what the others wrote before. It leaves the counter at zero. */                          \
+  X(IR_ARRIVE, "arrive", 3, 0, READS | WRITES | TOGETHER)                                          \
+  /* Threads. Wide accesses move `number` elements (1, 2, 4, ...) aligned to their whole size. */  \
+  X(IR_LOAD_WIDE,  "load_wide",  3,        0, READS)  /* buffer, index, mask; 0 where masked */    \
+  X(IR_STORE_WIDE, "store_wide", VARIADIC, 0, WRITES) /* buffer, index, mask, values */            \
+  X(IR_SHUFFLE,    "shuffle",    1,        0, TOGETHER) /* the value in lane `lane ^ number` */    \
+  X(IR_BARRIER,    "barrier",    0,        0, EFFECT | TOGETHER) /* orders a block's accesses */   \
+  X(IR_FENCE,      "fence",      0,        0, EFFECT) /* acquires and releases, device-wide */
+// clang-format on
+
+typedef enum { OPERATIONS(AS_ENUMERATOR) OPERATION_COUNT } Operation;
+
+typedef struct {
+  const char *spelling;
+  int operands, regions;
+  unsigned traits;
+} OperationInfo;
+
+extern const OperationInfo operations[OPERATION_COUNT];
+
+#endif

@@ -1,0 +1,10 @@
+// The IR as text, for `--dump`, `--explain` and tests.
+#ifndef COMPILER_IR_PRINT_H
+#define COMPILER_IR_PRINT_H
+
+#include "compiler/ir/kernel.h"
+
+void print_kernel(Text *text, const Kernel *kernel);
+const char *value_text(Arena *arena, const Node *value);  // in Tile's notation, cut short if long
+
+#endif

@@ -1,0 +1,45 @@
+// What the compiler knows of a machine. Passes read these facts, and never test for a vendor.
+#ifndef COMPILER_TARGET_TARGET_H
+#define COMPILER_TARGET_TARGET_H
+
+#include <stdbool.h>
+
+#include "lang/arena.h"
+
+// How far the passes take a kernel.
+typedef enum {
+  LEVEL_MEANING,  // `ref`: one serial stage, every access guarded
+  LEVEL_LOOPS,    // a CPU: stages, and a grid on the thread pool
+  LEVEL_THREADS,  // a GPU: through tiles, to the code of one thread
+} Level;
+
+// Which part of `llvm/` writes the code.
+typedef enum { CODE_HOST, CODE_NVPTX, CODE_SIMULATED } CodeKind;
+
+// How `ref` adds floats; `tilerun check` takes its answer and tolerance from the last three.
+typedef enum {
+  SUMS_AS_WRITTEN,  // ref
+  SUMS_F64,         // ref:f64
+  SUMS_F64_HIGH,    // ref:high, which adds a rounding error in proportion to the magnitudes summed
+  SUMS_F64_LOW,     // ref:low, which subtracts it
+} Sums;
+
+typedef struct {
+  const char *name;     // as `--arch` spells it
+  const char *backend;  // the runtime's: "cuda", "cpu", "ref" or "sim"
+  Level level;
+  CodeKind code;
+  const char *triple, *processor, *features;  // for LLVM; NULL for this machine's
+  Sums sums;
+  int generation;     // 80 for sm_80
+  int warp_width;     // 1 on the host
+  int max_threads;    // in a block
+  int shared_bytes;   // that a block may declare
+  int private_bytes;  // a larger array goes to workspace
+  int widest_access;  // in bytes
+} Target;
+
+const Target *find_target(Arena *arena, const char *name);  // NULL if there is none
+const char *target_names(Arena *arena);                     // for messages
+
+#endif
