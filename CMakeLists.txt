@@ -12,9 +12,29 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+
+option(TILE_WERROR "Treat the C compiler's warnings as errors" OFF)
+if(TILE_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+option(TILE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+if(TILE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 add_compile_definitions(TILE_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 find_package(Threads REQUIRED)
 
 add_subdirectory(lang)
 add_subdirectory(compiler)
+if(EXISTS ${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt)
+  add_subdirectory(runtime)
+endif()
+
+option(TILE_TESTS "Build the unit tests, which need CUnit" ON)
+if(TILE_TESTS)
+  add_subdirectory(tests)
+endif()
