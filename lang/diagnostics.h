@@ -11,7 +11,8 @@
 typedef struct Diagnostics Diagnostics;
 
 Diagnostics *diagnostics_create(Arena *arena, FILE *stream);
-int error_count(const Diagnostics *diagnostics);  // repeats and failures included
+int error_count(const Diagnostics *diagnostics);       // repeats and failures included
+bool too_many_errors(const Diagnostics *diagnostics);  // further ones may not be shown
 
 // The program is at fault.
 void report_error(Diagnostics *diagnostics, Span span, const char *format, ...) PRINTF_LIKE(3, 4);

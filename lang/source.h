@@ -2,6 +2,7 @@
 #ifndef LANG_SOURCE_H
 #define LANG_SOURCE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "lang/arena.h"
@@ -18,6 +19,8 @@ typedef struct {
   const Source *source;
   uint32_t start, end;
 } Span;
+
+static inline bool starts_character(char byte) { return ((unsigned char)byte & 0xc0) != 0x80; }
 
 int span_line(Span span);                        // from 1; 0 for nowhere
 int span_column(Span span);                      // from 1, in characters
