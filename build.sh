@@ -1,0 +1,114 @@
+#!/usr/bin/env bash
+# Builds tilec, the runtime and tilerun, and runs the demo, the tests and the benchmarks.
+set -euo pipefail
+cd "$(dirname "$0")"
+TILE_BUILD=$(realpath -m "${TILE_BUILD:-build}")
+export TILE_BUILD
+
+usage() {
+  cat <<'END'
+usage: ./build.sh [COMMAND]
+
+With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs what is missing.
+
+  demo                         compile argmax, and run it on MNIST logits
+  test [PYTEST OPTIONS]        the tests that need no GPU, then some again under ASan and UBSan
+  test-long [PYTEST OPTIONS]   20,000 generated programs, and the huge grids and tensors
+  test-gpu --prepare           compile the GPU tests' and benchmarks' modules into build/prebuilt
+  test-gpu [--sanitizer] [PYTEST OPTIONS]
+                               run those modules on a GPU; builds and installs nothing
+  bench [OPTIONS] [NAME ...]   time workloads beside their peers; builds and installs nothing
+  lint                         clang-format, clang-tidy, ruff, mypy and shellcheck
+END
+}
+
+say() { echo "build.sh: $*" >&2; }
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+# shellcheck source=scripts/install.sh
+source scripts/install.sh
+
+# Builds into a folder; further arguments go to CMake.
+build() {
+  need_build_tools
+  cmake -S . -G Ninja -DTILE_WERROR="${TILE_WERROR:-OFF}" -B "$@" >/dev/null
+  cmake --build "$1" --parallel "$(nproc)"
+}
+
+build_for_tests() {
+  build "$TILE_BUILD"
+  need_python
+  need_ptxas
+  rm -rf "$reports"
+}
+
+# Runs pytest. `summarise` later adds up the counts, and gives the exit status.
+run_tests() {
+  local report=$1
+  shift
+  python3 -m pytest -q --numprocesses "$(nproc)" --junitxml "$reports/$report.xml" "$@" || status=1
+}
+
+summarise() {
+  python3 scripts/summarise.py "$reports"/*.xml
+  exit "$status"
+}
+
+test_quick() {
+  build_for_tests
+  run_tests release "$@"
+  build "$TILE_BUILD/sanitize" -DTILE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
+  TILE_BUILD=$TILE_BUILD/sanitize run_tests sanitize tests/unit tests/language "$@"
+  summarise
+}
+
+test_long() {
+  build_for_tests
+  run_tests long --long -m long "$@"
+  summarise
+}
+
+test_gpu() {
+  if [[ ${1:-} == --prepare ]]; then
+    build_for_tests
+    python3 -m tests.gpu.prepare
+  else
+    [[ -d $TILE_BUILD/prebuilt ]] || fail "first run './build.sh test-gpu --prepare' where tilec builds"
+    python3 -m tests.gpu.run "$@"
+  fi
+}
+
+lint() {
+  need_packages git clang-format-14 clang-tidy-14 shellcheck
+  build "$TILE_BUILD" # for the compilation database and the generated headers
+  need_python
+  scripts/lint.sh
+}
+
+reports=$TILE_BUILD/reports
+status=0
+export PYTHONPATH=$PWD:$PWD/runtime/python${PYTHONPATH:+:$PYTHONPATH}
+command=${1:-build}
+shift || true
+case $command in
+  build) build "$TILE_BUILD" ;;
+  demo)
+    build "$TILE_BUILD"
+    examples/demo.sh
+    ;;
+  test) test_quick "$@" ;;
+  test-long) test_long "$@" ;;
+  test-gpu) test_gpu "$@" ;;
+  bench) python3 -m tests.bench.run "$@" ;;
+  lint) lint ;;
+  -h | --help) usage ;;
+  *)
+    say "there is no command '$command'"
+    usage >&2
+    exit 2
+    ;;
+esac

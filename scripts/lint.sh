@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Runs every linter, even after one has failed. `./build.sh lint` installs them and calls this.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+build=${TILE_BUILD:-build}
+status=0
+
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+
+# Gives the files named on standard input to a command.
+check() {
+  echo "lint: $1"
+  xargs --no-run-if-empty --delimiter '\n' "$@"
+}
+
+tidy() {
+  echo "lint: clang-tidy-14"
+  xargs --delimiter '\n' --max-args 4 --max-procs "$(nproc)" clang-tidy-14 -p "$build" --quiet 2>&1 |
+    sed '/^[0-9]* warnings\? generated\.$/d'
+}
+
+files '*.c' '*.h' | check clang-format-14 --dry-run -Werror || status=1
+files '*.c' | tidy || status=1
+files '*.py' | check ruff check --quiet || status=1
+files '*.py' | check ruff format --check --quiet || status=1
+files '*.py' ':!*/test_*.py' ':!*conftest.py' | check mypy --no-error-summary || status=1
+files '*.sh' .ci/run | check shellcheck --external-sources || status=1
+exit $status
