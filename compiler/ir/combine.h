@@ -7,6 +7,7 @@
 const Combiner *builtin_combiner(CombineKind kind);
 const char *combine_name(CombineKind kind);
 bool same_combiner(const Combiner *combiner, const Combiner *other);
+bool is_ranked(const Combiner *combiner);  // `min_at` or `max_at`
 // The operation on one value: for `min_at` and `max_at`, on the extreme.
 Operation combine_operation(CombineKind kind);
 
@@ -14,6 +15,9 @@ Operation combine_operation(CombineKind kind);
 Node *make_identity(Kernel *kernel, const Combiner *combiner, int position, Type type);
 // What changes no value when combined with it. For a float sum that is -0.
 Node *make_neutral(Kernel *kernel, const Combiner *combiner, int position, Type type);
+
+// Whether `value`, one of those that `extreme` is the `min` or `max` of, ties with it.
+Node *make_reaches(Kernel *kernel, Node *value, Node *extreme);
 
 // Applies the operator of `accumulation`. `result` may be either input.
 void build_combine(Builder *builder, const Node *accumulation, Node *const *earlier,

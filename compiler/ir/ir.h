@@ -2,7 +2,8 @@
 //
 // A statement sits in a region and runs in order. An expression (a PURE node) sits nowhere: it
 // is shared, so equal expressions are one pointer, and it may be used wherever the statements that
-// it names are visible. What changes is memory: a `var` is an array of rank 0, so there are no phis.
+// it names are visible. What changes is memory: a `var` is an array of rank 0, so there are no
+// phis.
 //
 //   for i in N { y[i] += 2 * x[i]; }       %i = for 0, N, 1 {
 //                                            %1 = load x, %i
@@ -90,7 +91,7 @@ typedef struct {
   CombineKind kind;
   int count;  // n
   bool commutative;
-  const char *name;           // a function's: one name is one operator
+  const char *name;          // a function's: one name is one operator
   const uint64_t *identity;  // a function's, as the bits of constants
 } Combiner;
 
@@ -159,9 +160,11 @@ typedef struct {
 } Loop;
 
 typedef struct {
-  const char *name;  // of its entry point: the same in no other stage of the module
-  int threads;       // in a block; 1 on the host
-  bool tiled;        // has axes, rather than one thread for each grid iteration
+  const char *name;         // of its entry point: the same in no other stage of the module
+  int threads;              // in a block; 1 on the host
+  bool tiled;               // has axes, rather than one thread for each grid iteration
+  Region *fallback;         // while it is being tiled, its region as it was before
+  const char *description;  // for `--explain`
 } Stage;
 
 struct Node {
@@ -170,11 +173,11 @@ struct Node {
   int id;     // in order of creation within its kernel
   int operand_count;
   Node **operands;
-  uint64_t number;  // see operations.h; an `atomic`'s CombineKind
+  uint64_t number;  // see operations.h; an `atomic`'s CombineKind; how wide a tile's access may be
   Range range;
   union {
     const Buffer *buffer;      // tensor, table, array
-    const Combiner *combiner;  // accumulate
+    const Combiner *combiner;  // accumulate, combine_threads
     Loop *loop;                // for: its own
     Stage *stage;              // stage: its own
     const char *name;          // input
@@ -186,9 +189,10 @@ struct Node {
 };
 
 // The statement in hand may be removed or moved.
-#define EACH_STATEMENT(statement, region)                                          \
-  for (Node *statement = (region)->first, *after_##statement = NULL;               \
-       (statement) && (after_##statement = (statement)->next, true); (statement) = after_##statement)
+#define EACH_STATEMENT(statement, region)                            \
+  for (Node *statement = (region)->first, *after_##statement = NULL; \
+       (statement) && (after_##statement = (statement)->next, true); \
+       (statement) = after_##statement)
 
 static inline bool has_trait(const Node *node, unsigned traits) {
   return (operations[node->operation].traits & traits) != 0;
@@ -202,6 +206,9 @@ double float_of(const Node *constant);
 
 // Accesses: load, store, atomic, accumulate, the wide ones and arrive.
 static inline bool is_access(const Node *node) { return has_trait(node, READS | WRITES); }
+static inline bool has_combiner(const Node *node) {
+  return node->operation == IR_ACCUMULATE || node->operation == IR_COMBINE_THREADS;
+}
 int access_buffer_count(const Node *access);  // they are the first operands
 int access_rank(const Node *access);
 Node **access_indices(const Node *access);
@@ -216,7 +223,7 @@ static inline Node *tensor_address(const Node *tensor) {
 bool may_share_memory(const Node *buffer, const Node *other);
 
 // Structure.
-Node *owner_of(const Node *statement);  // the statement around it, or NULL
+Node *owner_of(const Node *statement);                        // the statement around it, or NULL
 bool is_inside(const Node *statement, const Node *ancestor);  // strictly
 Node *only_statement(const Region *region);                   // or NULL
 void remove_statement(Node *statement);
@@ -228,6 +235,7 @@ typedef bool Visit(Node *node, void *state);
 Node *find_statement(const Region *region, Visit *visit, void *state);
 Node *find_within(Node *statement, Visit *visit, void *state);
 Nodes collect_statements(Arena *arena, const Region *region);  // all of them, in that order
+Nodes collect_within(Arena *arena, Node *statement);
 
 // A table keyed by node. All zeros is the empty one, and a missing entry is NULL.
 typedef struct {
@@ -236,6 +244,7 @@ typedef struct {
 } NodeMap;
 void *map_get(const NodeMap *map, const Node *key);
 void map_put(Arena *arena, NodeMap *map, const Node *key, void *value);
+void map_clear(NodeMap *map);
 
 // Calls `visit` once on each node that `value` is computed from, itself included, until it returns
 // true. The search does not look into the operands of statements.

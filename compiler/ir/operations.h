@@ -112,9 +112,11 @@ enum {
   /* u32 counters, an index, a count: true in the last of `count` blocks to get here, which then */\
   /* sees what the others wrote before. It leaves the counter at zero. */                          \
   X(IR_ARRIVE, "arrive", 3, 0, READS | WRITES | TOGETHER)                                          \
+  /* Tiles. Variables that are copied in several threads: each copy becomes the combination of all. */ \
+  X(IR_COMBINE_THREADS, "combine_threads", VARIADIC, 1, READS | WRITES | TOGETHER)                 \
   /* Threads. Wide accesses move `number` elements (1, 2, 4, ...) aligned to their whole size. */  \
-  X(IR_LOAD_WIDE,  "load_wide",  3,        0, READS)  /* buffer, index, mask; 0 where masked */    \
-  X(IR_STORE_WIDE, "store_wide", VARIADIC, 0, WRITES) /* buffer, index, mask, values */            \
+  X(IR_LOAD_WIDE,  "load_wide",  3,        0, READS)  /* buffer, offset, mask; 0 where masked */   \
+  X(IR_STORE_WIDE, "store_wide", VARIADIC, 0, WRITES) /* buffer, offset, mask, values */           \
   X(IR_SHUFFLE,    "shuffle",    1,        0, TOGETHER) /* the value in lane `lane ^ number` */    \
   X(IR_BARRIER,    "barrier",    0,        0, EFFECT | TOGETHER) /* orders a block's accesses */   \
   X(IR_FENCE,      "fence",      0,        0, EFFECT) /* acquires and releases, device-wide */

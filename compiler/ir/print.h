@@ -5,6 +5,7 @@
 #include "compiler/ir/kernel.h"
 
 void print_kernel(Text *text, const Kernel *kernel);
-const char *value_text(Arena *arena, const Node *value);  // in Tile's notation, cut short if long
+void print_settings(Text *text, const Settings *settings);  // " NAME=VALUE" for each
+const char *value_text(Arena *arena, const Node *value);    // in Tile's notation, cut short if long
 
 #endif

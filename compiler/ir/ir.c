@@ -1,0 +1,206 @@
+#include "compiler/ir/ir.h"
+
+#include <string.h>
+
+#define AS_INFO(name, ...) {__VA_ARGS__},
+const OperationInfo operations[OPERATION_COUNT] = {OPERATIONS(AS_INFO)};
+
+bool is_integer_constant(const Node *node, int64_t value) {
+  return is_constant(node) && !is_float(node->type) && integer_of(node) == value;
+}
+
+double float_of(const Node *constant) {
+  if (constant->type == TYPE_F64) {
+    double value;
+    memcpy(&value, &constant->number, sizeof value);
+    return value;
+  }
+  uint32_t bits = (uint32_t)constant->number;
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+int access_buffer_count(const Node *access) {
+  return has_combiner(access) ? access->combiner->count : 1;
+}
+
+static bool is_wide(const Node *access) {
+  return access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE;
+}
+
+int access_rank(const Node *access) {
+  return is_wide(access) ? 1 : access->operands[0]->buffer->rank;
+}
+
+Node **access_indices(const Node *access) { return access->operands + access_buffer_count(access); }
+
+Node **access_values(const Node *access) {
+  return access_indices(access) + access_rank(access) + is_wide(access);
+}
+
+bool may_share_memory(const Node *buffer, const Node *other) {
+  int group = buffer->buffer->alias_group;
+  return buffer == other || (group > 0 && group == other->buffer->alias_group);
+}
+
+Node *owner_of(const Node *statement) {
+  return statement->parent ? statement->parent->owner : NULL;
+}
+
+bool is_inside(const Node *statement, const Node *ancestor) {
+  for (const Node *owner = owner_of(statement); owner; owner = owner_of(owner)) {
+    if (owner == ancestor) return true;
+  }
+  return false;
+}
+
+Node *only_statement(const Region *region) {
+  return region->first == region->last ? region->first : NULL;
+}
+
+void remove_statement(Node *statement) {
+  Region *region = statement->parent;
+  *(statement->previous ? &statement->previous->next : &region->first) = statement->next;
+  *(statement->next ? &statement->next->previous : &region->last) = statement->previous;
+  statement->parent = NULL;
+  statement->previous = statement->next = NULL;
+}
+
+void insert_statement(Region *region, Node *before_or_null, Node *statement) {
+  statement->parent = region;
+  statement->next = before_or_null;
+  statement->previous = before_or_null ? before_or_null->previous : region->last;
+  *(statement->previous ? &statement->previous->next : &region->first) = statement;
+  *(statement->next ? &statement->next->previous : &region->last) = statement;
+}
+
+Node *find_within(Node *statement, Visit *visit, void *state) {
+  if (visit(statement, state)) return statement;
+  for (int i = 0; i < operations[statement->operation].regions; i++) {
+    Node *found = find_statement(statement->regions[i], visit, state);
+    if (found) return found;
+  }
+  return NULL;
+}
+
+Node *find_statement(const Region *region, Visit *visit, void *state) {
+  EACH_STATEMENT (statement, region) {
+    Node *found = find_within(statement, visit, state);
+    if (found) return found;
+  }
+  return NULL;
+}
+
+typedef struct {
+  Arena *arena;
+  Nodes nodes;
+} Collection;
+
+static bool collect(Node *node, void *state) {
+  Collection *collection = state;
+  APPEND(collection->arena, collection->nodes, node);
+  return false;
+}
+
+Nodes collect_statements(Arena *arena, const Region *region) {
+  Collection collection = {.arena = arena};
+  find_statement(region, collect, &collection);
+  return collection.nodes;
+}
+
+Nodes collect_within(Arena *arena, Node *statement) {
+  Collection collection = {.arena = arena};
+  find_within(statement, collect, &collection);
+  return collection.nodes;
+}
+
+struct NodeMapEntry {
+  const Node *key;
+  void *value;
+};
+
+static struct NodeMapEntry *map_slot(const NodeMap *map, const Node *key) {
+  uint32_t mask = (uint32_t)map->capacity - 1;
+  uint32_t at = ((uint32_t)key->id * 0x9e3779b1U >> 7) & mask;
+  while (map->entries[at].key && map->entries[at].key != key) at = (at + 1) & mask;
+  return &map->entries[at];
+}
+
+void *map_get(const NodeMap *map, const Node *key) {
+  return map->count ? map_slot(map, key)->value : NULL;
+}
+
+void map_put(Arena *arena, NodeMap *map, const Node *key, void *value) {
+  if (2 * (map->count + 1) > map->capacity) {
+    NodeMap larger = {.count = map->count, .capacity = map->capacity ? 4 * map->capacity : 16};
+    larger.entries = NEW_ARRAY(arena, struct NodeMapEntry, larger.capacity);
+    for (int i = 0; i < map->capacity; i++) {
+      if (map->entries[i].key) *map_slot(&larger, map->entries[i].key) = map->entries[i];
+    }
+    *map = larger;
+  }
+  struct NodeMapEntry *slot = map_slot(map, key);
+  if (!slot->key) map->count++;
+  *slot = (struct NodeMapEntry){key, value};
+}
+
+void map_clear(NodeMap *map) {
+  enum { WORTH_KEEPING = 256 };
+  if (map->capacity > WORTH_KEEPING) *map = (NodeMap){0};
+  if (map->count) memset(map->entries, 0, sizeof *map->entries * (size_t)map->capacity);
+  map->count = 0;
+}
+
+typedef struct {
+  Visit *visit;
+  void *state;
+  NodeMap seen;
+  Arena *arena;  // made only when `seen` outgrows its first table
+} Search;
+
+static Node *search(Search *in, Node *node) {
+  if (map_get(&in->seen, node)) return NULL;
+  if (!in->arena && 2 * (in->seen.count + 1) > in->seen.capacity) in->arena = arena_create(NULL);
+  map_put(in->arena, &in->seen, node, node);
+  if (in->visit(node, in->state)) return node;
+  for (int i = 0; has_trait(node, PURE) && i < node->operand_count; i++) {
+    Node *found = search(in, node->operands[i]);
+    if (found) return found;
+  }
+  return NULL;
+}
+
+Node *find_operand(Node *value, Visit *visit, void *state) {
+  struct NodeMapEntry first_table[64] = {0};
+  Search in = {visit, state, {first_table, 0, COUNT_OF(first_table)}, NULL};
+  Node *found = search(&in, value);
+  arena_free(in.arena);
+  return found;
+}
+
+static bool is_node(Node *node, void *other) { return node == other; }
+
+bool depends_on(Node *value, const Node *other) {
+  return find_operand(value, is_node, (void *)other) != NULL;
+}
+
+static bool is_within(Node *node, void *statement) {
+  return node == statement || is_inside(node, statement);
+}
+
+bool varies_within(Node *value, const Node *statement) {
+  return find_operand(value, is_within, (void *)statement) != NULL;
+}
+
+bool is_plan_operation(const Node *node) {
+  if (node->operation == IR_REM || node->operation == IR_MOD) return is_integer(node->type);
+  return has_trait(node, IN_PLAN);
+}
+
+static bool is_beyond_launch(Node *node, void *unused) {
+  (void)unused;
+  return !is_plan_operation(node);
+}
+
+bool is_launch_value(Node *value) { return !find_operand(value, is_beyond_launch, NULL); }

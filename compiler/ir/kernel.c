@@ -1,0 +1,32 @@
+#include "compiler/ir/kernel.h"
+
+#include <string.h>
+
+#include "compiler/ir/build.h"
+
+Kernel *kernel_create(Arena *parent) {
+  Arena *arena = arena_create(parent);
+  Kernel *kernel = NEW(arena, Kernel);
+  kernel->arena = arena;
+  kernel->body = new_region(kernel);
+  kernel->allowed = make_bool(kernel, true);
+  kernel->workspace_bytes = kernel->counter_bytes = make_index(kernel, 0);
+  return kernel;
+}
+
+int add_site(Kernel *kernel, Site site) {
+  APPEND(kernel->arena, kernel->sites, site);
+  return kernel->sites.count - 1;
+}
+
+void add_remark(Kernel *kernel, Span span, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *text = arena_format_list(kernel->arena, format, arguments);
+  va_end(arguments);
+  for (int i = 0; i < kernel->remarks.count; i++) {
+    const Remark *earlier = &kernel->remarks.items[i];
+    if (earlier->span.start == span.start && strcmp(earlier->text, text) == 0) return;
+  }
+  APPEND(kernel->arena, kernel->remarks, (Remark){span, text});
+}

@@ -1,0 +1,74 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "compiler/ir/print.h"
+#include "compiler/ir/verify.h"
+#include "compiler/passes/passes.h"
+
+// The targets that a pass runs for.
+enum {
+  REF = 1 << LEVEL_MEANING,
+  CPU = 1 << LEVEL_LOOPS,
+  GPU = 1 << LEVEL_THREADS,
+  CHECKS = 1 << 8,  // it can find an error in the program, or precedes one that can
+};
+
+typedef struct {
+  const char *name;
+  unsigned when;
+  PassFunction *run;
+} Pass;
+
+// clang-format off
+static const Pass passes[] = {
+  {"input",               REF | CPU | GPU | CHECKS, NULL},
+
+  {"remove-dead-code",    CPU | GPU,       remove_dead_code},
+};
+// clang-format on
+
+static void print_to(FILE *stream, const Kernel *kernel, const char *pass) {
+  Text text = {.arena = arena_create(NULL)};
+  print_kernel(&text, kernel);
+  fprintf(stream, "// after %s\n%s", pass, text_string(&text));
+  arena_free(text.arena);
+}
+
+static void verify(const Kernel *kernel, const char *pass) {
+  const char *violation = find_ir_violation(kernel);
+  if (violation) print_to(stderr, kernel, pass);
+  INVARIANT(!violation, "invalid IR after pass '%s': %s", pass, violation);
+}
+
+bool run_passes(Compilation *compilation, Kernel *kernel) {
+  const char *dump = compilation->dump, *last = NULL;
+  for (int i = 0; i < COUNT_OF(passes) && !kernel->dropped; i++) {
+    const Pass *pass = &passes[i];
+    if (!(pass->when & 1U << compilation->target->level)) continue;
+    if (compilation->check_only && !(pass->when & CHECKS)) break;
+    if (pass->run && !pass->run(compilation, kernel)) return false;
+    last = pass->name;
+    if (kernel->dropped) break;
+    if (dump && (strcmp(dump, "all") == 0 || strcmp(dump, last) == 0))
+      print_to(stdout, kernel, last);
+    if (compilation->verify) verify(kernel, last);
+  }
+  if (!kernel->dropped && !compilation->verify) verify(kernel, last);
+  return true;
+}
+
+void finish_compilation(Compilation *compilation) { compilation->analysis = NULL; }
+
+bool is_pass_name(const char *name) {
+  for (int i = 0; i < COUNT_OF(passes); i++) {
+    if (strcmp(name, passes[i].name) == 0) return true;
+  }
+  return strcmp(name, "all") == 0;
+}
+
+const char *pass_names(Arena *arena) {
+  Text text = {.arena = arena};
+  for (int i = 0; i < COUNT_OF(passes); i++) text_format(&text, "%s, ", passes[i].name);
+  text_format(&text, "all");
+  return text_string(&text);
+}
