@@ -150,6 +150,7 @@ typedef struct {
   // From the analysis.
   Carries carries;
   bool left_early;  // by `break` or `return`
+  Span exit;        // one that leaves it
   // What the annotations ask of this loop, once proved legal; 0 is not asked.
   int64_t tile, parts, vector, pipeline, unroll, group;
   bool fused;  // with the next loop of its header; the first of a fused run holds the requests

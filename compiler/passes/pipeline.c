@@ -1,7 +1,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "compiler/analysis/solve.h"
 #include "compiler/ir/print.h"
+#include "compiler/ir/rewrite.h"
 #include "compiler/ir/verify.h"
 #include "compiler/passes/passes.h"
 
@@ -19,13 +21,43 @@ typedef struct {
   PassFunction *run;
 } Pass;
 
+static PassFunction check_a_copy;
+
 // clang-format off
 static const Pass passes[] = {
   {"input",               REF | CPU | GPU | CHECKS, NULL},
+  {"check-a-copy",        REF | CHECKS,       check_a_copy},
+
+  {"remove-exits",        CPU | GPU | CHECKS, remove_exits},
+  {"resolve-annotations", CPU | GPU | CHECKS, resolve_annotations},
+  {"find-dependences",    CPU | GPU | CHECKS, find_dependences},  // of the loops as reordered
+  {"check-annotations",   CPU | GPU | CHECKS, check_annotations},
+  {"check-fusion",        CPU | GPU | CHECKS, check_fusion},
+  {"check-aliases",       CPU | GPU | CHECKS, check_aliases},
+  {"guard-accesses",      CPU | GPU | CHECKS, guard_accesses},
+  {"guard-every-access",  REF,             guard_every_access},
+  {"end-faulting-loops",  REF | CPU | GPU, end_faulting_loops},
+  {"widen-sums",          REF,             widen_sums},
+  {"lower-accumulations", CPU | GPU,       lower_accumulations},  // the fault flags too
+  {"stop-early-loops",    CPU | GPU,       stop_early_loops},     // last: it hides their ranges
 
   {"remove-dead-code",    CPU | GPU,       remove_dead_code},
 };
 // clang-format on
+
+// `ref` runs the program as it was written, but refuses the same programs as every other target.
+static bool check_a_copy(Compilation *compilation, Kernel *kernel) {
+  Region *written = kernel->body;
+  int sites = kernel->sites.count, remarks = kernel->remarks.count;
+  rewrite_kernel(kernel, NULL, NULL);
+  for (int i = 0; i < COUNT_OF(passes); i++) {
+    if (passes[i].when == (CPU | GPU | CHECKS) && !passes[i].run(compilation, kernel)) return false;
+  }
+  kernel->body = written;
+  kernel->sites.count = sites;
+  kernel->remarks.count = remarks;
+  return true;
+}
 
 static void print_to(FILE *stream, const Kernel *kernel, const char *pass) {
   Text text = {.arena = arena_create(NULL)};
@@ -57,7 +89,10 @@ bool run_passes(Compilation *compilation, Kernel *kernel) {
   return true;
 }
 
-void finish_compilation(Compilation *compilation) { compilation->analysis = NULL; }
+void finish_compilation(Compilation *compilation) {
+  free_analysis(compilation->analysis);
+  compilation->analysis = NULL;
+}
 
 bool is_pass_name(const char *name) {
   for (int i = 0; i < COUNT_OF(passes); i++) {

@@ -1,0 +1,161 @@
+// Checks that each array of a `@fuse(t, ...)` could be computed inside the loop, tile by tile.
+#include "compiler/analysis/conflict.h"
+#include "compiler/passes/loops/nest.h"
+#include "compiler/passes/loops/report_dependence.h"
+#include "compiler/passes/passes.h"
+
+typedef struct {
+  Diagnostics *diagnostics;
+  const Survey *survey;
+  Nodes nest;
+  Span span;  // of the annotation
+  Node *array, *definition;
+} Fusion;
+
+static const char *array_name(const Fusion *fusion) { return fusion->array->buffer->name; }
+
+// The statement beside the array's declaration that holds `statement`.
+static Node *holder_of(const Node *array, Node *statement) {
+  while (statement && statement->parent != array->parent) statement = owner_of(statement);
+  return statement;
+}
+
+static Node *definition_of(const Survey *survey, const Node *array) {
+  Accesses writes = writes_in(survey, array, whole_kernel(survey));
+  return writes.count > 0 ? holder_of(array, writes.items[0].statement) : NULL;
+}
+
+static Node *find_array(Node *loop, const Buffer *buffer) {
+  for (Node *seen = loop; seen; seen = seen->previous ? seen->previous : owner_of(seen)) {
+    if (seen->operation == IR_ARRAY && seen->buffer == buffer) return seen;
+  }
+  return NULL;
+}
+
+static bool is_in_fused_definition(const Fusion *fusion, const Node *statement) {
+  const Header *header = fusion->nest.items[0]->loop->header;
+  for (int i = 0; i < header->annotations.count; i++) {
+    const Annotation *annotation = &header->annotations.items[i];
+    for (int j = 0; j < annotation->arrays.count; j++) {
+      const Node *array = find_array(fusion->nest.items[0], annotation->arrays.items[j]);
+      const Node *definition = array ? definition_of(fusion->survey, array) : NULL;
+      if (definition && is_inside(statement, definition)) return true;
+    }
+  }
+  return false;
+}
+
+static bool refuse(const Fusion *fusion, const char *reason, const Node *culprit,
+                   const char *note) {
+  report_error(fusion->diagnostics, fusion->span, "cannot fuse '%s': %s", array_name(fusion),
+               reason);
+  report_note(fusion->diagnostics, culprit->span, "%s", note);
+  return false;
+}
+
+static bool check_users(const Fusion *fusion) {
+  Accesses uses = accesses_in(fusion->survey, fusion->array, whole_kernel(fusion->survey));
+  for (int i = 0; i < uses.count; i++) {
+    const Node *use = uses.items[i].statement;
+    if (is_inside(use, fusion->definition)) continue;
+    if (has_trait(use, WRITES)) {
+      return refuse(fusion, "it is written after its definition", use, "here");
+    }
+    if (!is_inside(use, fusion->nest.items[0]) && !is_in_fused_definition(fusion, use)) {
+      return refuse(fusion, "it is also read outside this loop", use,
+                    "only the loop, and arrays fused with it, may read it");
+    }
+  }
+  return true;
+}
+
+// Whether `write` can overwrite what `input` reads before `reader` needs the element made from it.
+static Verdict overwrites(const Fusion *fusion, Access input, Access write, Access reader) {
+  const Survey *survey = fusion->survey;
+  Node *const *nest = fusion->nest.items;
+  Stretch repeated = {stretch_of(survey, fusion->array).first, whole_kernel(survey).last};
+  Question *question = question_create(survey, repeated);
+  assume_same_element(question, 0, input, 1, write);
+  const Formula *too_soon = formula_constant(true);
+  // An iteration may overwrite what only it needs.
+  if (is_inside(write.statement, nest[0]) && is_inside(reader.statement, nest[0]) &&
+      loop_around(nest[0]) == loop_around(fusion->array)) {
+    Access made = writes_in(survey, fusion->array, repeated).items[0];
+    assume_same_element(question, 0, made, 2, reader);
+    const Formula *before = runs_earlier(question, 1, 2, nest, fusion->nest.count);
+    too_soon = formula_either(&question->system, before,
+                              runs_earlier(question, 2, 1, nest, fusion->nest.count));
+  }
+  Verdict verdict = ask(question, too_soon);
+  question_free(question);
+  return verdict;
+}
+
+static bool check_input(const Fusion *fusion, Access input) {
+  const Survey *survey = fusion->survey;
+  Node *last = fusion->nest.items[0];
+  for (Node *loop = last; loop != loop_around(fusion->array); loop = loop_around(loop)) last = loop;
+  Stretch meanwhile = {stretch_of(survey, fusion->definition).last + 1,
+                       stretch_of(survey, last).last};
+  Accesses writes = writes_in(survey, input.buffer, meanwhile);
+  Accesses readers = accesses_in(survey, fusion->array, meanwhile);
+  for (int i = 0; i < writes.count * readers.count; i++) {
+    Access write = writes.items[i / readers.count];
+    Verdict verdict = overwrites(fusion, input, write, readers.items[i % readers.count]);
+    if (verdict == IMPOSSIBLE) continue;
+    Dependence dependence = {DEPENDENCE_ANTI, input, write, verdict == UNDECIDED};
+    report_error(fusion->diagnostics, fusion->span, "cannot fuse '%s': that reverses %s",
+                 array_name(fusion), describe_dependence(survey->arena, dependence));
+    note_accesses(fusion->diagnostics, survey->arena, dependence, " before every tile has read it");
+    report_note(fusion->diagnostics, fusion->span, "write to another tensor, or do not fuse '%s'",
+                array_name(fusion));
+    return false;
+  }
+  return true;
+}
+
+static bool check_definition(const Fusion *fusion) {
+  Stretch inside = stretch_of(fusion->survey, fusion->definition);
+  for (int position = inside.first; position <= inside.last; position++) {
+    Node *statement = fusion->survey->statements.items[position];
+    Node *buffer = is_access(statement) ? statement->operands[0] : NULL;
+    if (buffer && (buffer == fusion->array || lies_in(fusion->survey, buffer, inside))) continue;
+    if (has_trait(statement, WRITES) || statement->operation == IR_PRINT ||
+        statement->operation == IR_SPAWN) {
+      return refuse(fusion, "its definition has an effect", statement,
+                    "tiles that overlap would repeat this");
+    }
+    if (buffer && !check_input(fusion, (Access){statement, buffer, position})) return false;
+  }
+  return true;
+}
+
+static bool check_header(Diagnostics *diagnostics, const Survey *survey, Node *first) {
+  const Header *header = first->loop->header;
+  bool legal = true;
+  for (int i = 0; i < header->annotations.count; i++) {
+    const Annotation *annotation = &header->annotations.items[i];
+    for (int j = 0; j < annotation->arrays.count; j++) {
+      Fusion fusion = {diagnostics, survey, header_loops(survey->arena, first), annotation->span,
+                       .array = find_array(first, annotation->arrays.items[j])};
+      fusion.definition = fusion.array ? definition_of(survey, fusion.array) : NULL;
+      if (!fusion.definition) continue;  // it has no elements
+      legal &= check_users(&fusion) && check_definition(&fusion);
+      add_remark(survey->kernel, annotation->span, "'%s' is not fused: it goes through memory",
+                 array_name(&fusion));
+    }
+  }
+  return legal;
+}
+
+bool check_fusion(Compilation *compilation, Kernel *kernel) {
+  Survey *survey = survey_kernel(&compilation->analysis, kernel);
+  bool legal = true;
+  for (int i = 0; i < survey->statements.count; i++) {
+    Node *statement = survey->statements.items[i];
+    if (starts_header(statement))
+      legal &= check_header(compilation->diagnostics, survey, statement);
+  }
+  survey_free(survey);
+  return legal;
+}
