@@ -32,6 +32,7 @@ bool range_fits(Range range, Type type) {
 
 static Interval interval_of(const Node *node) {
   if (is_constant(node) && node->type == TYPE_U64) return (Interval){node->number, node->number};
+  if (is_constant(node)) return (Interval){integer_of(node), integer_of(node)};
   return has_order(node) ? (Interval){node->range.low, node->range.high}
                          : (Interval){0, UINT64_MAX};
 }
