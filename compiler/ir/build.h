@@ -21,6 +21,7 @@ Range type_range(Type type);  // of an element type too
 Node *make_input(Kernel *kernel, const char *name, Type type, int number, Range range);
 Node *make_leaf(Kernel *kernel, Operation operation, Type type, uint64_t number, Range range);
 Node *make_context(Kernel *kernel, Context context);  // a u64
+Node *make_thread_index(Kernel *kernel, int threads);
 
 Node *make_node(Kernel *kernel, Operation operation, Type type, uint64_t number, int count,
                 Node *const *operands);

@@ -99,12 +99,22 @@ void build_combine(Builder *builder, const Node *accumulation, Node *const *earl
   result[0] = value;
 }
 
+static Node *give_operator(const Builder *builder, Node *node, const Node *model) {
+  node->combiner = model->combiner;
+  rewrite_into(&(Rewriter){.builder = *builder}, model->regions[0], node->regions[0]);
+  return node;
+}
+
 Node *build_accumulate_like(Builder *builder, const Node *model, Node *const *buffers,
                             Node *const *indices, Node *const *values) {
-  Node *node = build_accumulate(builder, model->combiner, buffers, indices, values);
-  Rewriter rewriter = {.builder = *builder};
-  rewrite_into(&rewriter, model->regions[0], node->regions[0]);
-  return node;
+  return give_operator(builder,
+                       build_accumulate(builder, model->combiner, buffers, indices, values), model);
+}
+
+Node *build_combine_threads(Builder *builder, const Node *model, Node *const *variables) {
+  return give_operator(
+      builder, build(builder, IR_COMBINE_THREADS, TYPE_VOID, model->combiner->count, variables),
+      model);
 }
 
 void build_update(Builder *builder, const Node *accumulation, Node *const *buffers,

@@ -25,6 +25,7 @@ void build_combine(Builder *builder, const Node *accumulation, Node *const *earl
 // Another accumulation with the operator of `model`.
 Node *build_accumulate_like(Builder *builder, const Node *model, Node *const *buffers,
                             Node *const *indices, Node *const *values);
+Node *build_combine_threads(Builder *builder, const Node *model, Node *const *variables);
 // The loads, the operator and the stores that `accumulation` would mean on these operands.
 void build_update(Builder *builder, const Node *accumulation, Node *const *buffers,
                   Node *const *indices, Node *const *values);

@@ -120,7 +120,13 @@ Node *make_leaf(Kernel *kernel, Operation operation, Type type, uint64_t number,
 }
 
 Node *make_context(Kernel *kernel, Context context) {
-  return make_leaf(kernel, IR_CONTEXT, TYPE_U64, context, type_range(TYPE_U64));
+  Range range = type_range(TYPE_U64);
+  if (context == CONTEXT_WORKSPACE) range.zeros = 8;
+  return make_leaf(kernel, IR_CONTEXT, TYPE_U64, context, range);
+}
+
+Node *make_thread_index(Kernel *kernel, int threads) {
+  return make_leaf(kernel, IR_THREAD_INDEX, TYPE_I32, 0, (Range){0, threads - 1, 0});
 }
 
 Node *make_node(Kernel *kernel, Operation operation, Type type, uint64_t number, int count,

@@ -75,6 +75,14 @@ void insert_statement(Region *region, Node *before_or_null, Node *statement) {
   *(statement->next ? &statement->next->previous : &region->last) = statement;
 }
 
+void replace_statements(Region *region, Region *source) {
+  region->first = region->last = NULL;
+  EACH_STATEMENT (statement, source) {
+    remove_statement(statement);
+    insert_statement(region, NULL, statement);
+  }
+}
+
 Node *find_within(Node *statement, Visit *visit, void *state) {
   if (visit(statement, state)) return statement;
   for (int i = 0; i < operations[statement->operation].regions; i++) {

@@ -156,6 +156,7 @@ typedef struct {
   bool fused;  // with the next loop of its header; the first of a fused run holds the requests
   bool serial, independent;
   // From the schedule.
+  bool walks;  // from one tile, part or piece to the next, so it is never an axis
   Runs runs;
   Layout layout;  // of an axis
 } Loop;
@@ -229,6 +230,7 @@ bool is_inside(const Node *statement, const Node *ancestor);  // strictly
 Node *only_statement(const Region *region);                   // or NULL
 void remove_statement(Node *statement);
 void insert_statement(Region *region, Node *before_or_null, Node *statement);
+void replace_statements(Region *region, Region *source);  // which is left empty
 
 // Calls `visit` on each statement at any depth, outer ones first, until it returns true, and
 // returns that statement. `find_within` starts with the statement itself.

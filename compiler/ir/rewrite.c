@@ -63,6 +63,7 @@ Node *copy_head(Rewriter *rewriter, Node *statement) {
     case IR_STAGE: copy->stage = arena_copy(arena, statement->stage, sizeof(Stage)); break;
     case IR_COMBINE_THREADS:
     case IR_ACCUMULATE: copy->combiner = statement->combiner; break;
+    case IR_READ_BACK: copy->range = statement->range; break;
     case IR_ARRAY: copy->buffer = statement->buffer; break;
     default: break;
   }
@@ -91,6 +92,13 @@ void copy_statement(Rewriter *rewriter, Node *statement) {
 
 void rewrite_kernel(Kernel *kernel, RewriteHook *hook, void *state) {
   rewrite_body(&(Rewriter){.builder = {.kernel = kernel}, .hook = hook, .state = state});
+}
+
+void rewrite_region(Rewriter *rewriter, Region *region) {
+  Region *copy = new_region(rewriter->builder.kernel);
+  copy->owner = region->owner;
+  rewrite_into(rewriter, region, copy);
+  replace_statements(region, copy);
 }
 
 void rewrite_body(Rewriter *rewriter) {

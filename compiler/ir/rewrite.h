@@ -39,6 +39,7 @@ Node *copy_head(Rewriter *rewriter, Node *statement);
 void copy_statement(Rewriter *rewriter, Node *statement);
 
 void rewrite_kernel(Kernel *kernel, RewriteHook *hook, void *state);  // replaces its body
+void rewrite_region(Rewriter *rewriter, Region *region);              // in place
 void rewrite_body(Rewriter *rewriter);  // likewise, with what the caller has set up
 Node *substitute(Kernel *kernel, Node *value, const Node *old, Node *replacement);
 

@@ -87,6 +87,7 @@ static Node *simplify_bitwise(Kernel *kernel, Operation operation, Node *a, Node
   Node *neutral = operation == IR_AND ? ones : zeros,
        *absorbing = operation == IR_AND ? zeros : ones;
   if (a == b || b == neutral) return a;
+  if (operation == IR_AND && is_constant(b) && b->number >> a->range.zeros == 0) return zeros;
   if (b == absorbing || are_opposite(a, b)) return absorbing;
   if (is(a, operation) && (a->operands[0] == b || a->operands[1] == b)) return a;
   if (is(b, operation) && (b->operands[0] == a || b->operands[1] == a)) return b;

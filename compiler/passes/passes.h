@@ -22,6 +22,27 @@ PassFunction lower_accumulations;
 PassFunction stop_early_loops;
 
 // loops/: the schedule.
+PassFunction assume_conditions;
+PassFunction tile_loops;
 PassFunction remove_dead_code;
+PassFunction cut_stages;
+PassFunction split_loops;
+PassFunction unroll_loops;
+PassFunction warn_of_serial_loops;
+PassFunction expand_accumulations;
+
+// tiles/: what a block does at once.
+PassFunction choose_axes;
+PassFunction privatize_reductions;
+PassFunction share_arrays;
+PassFunction place_barriers;
+PassFunction choose_layouts;
+
+// threads/: what each thread does.
+PassFunction distribute;
+PassFunction map_grid;
+PassFunction lower_signals;
+PassFunction flatten_buffers;
+PassFunction bind_parameters;
 
 #endif

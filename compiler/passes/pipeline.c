@@ -41,7 +41,28 @@ static const Pass passes[] = {
   {"lower-accumulations", CPU | GPU,       lower_accumulations},  // the fault flags too
   {"stop-early-loops",    CPU | GPU,       stop_early_loops},     // last: it hides their ranges
 
-  {"remove-dead-code",    CPU | GPU,       remove_dead_code},
+  {"assume-conditions",    CPU | GPU,       assume_conditions},
+  {"tile-loops",           CPU | GPU,       tile_loops},
+  {"remove-dead-code",     CPU | GPU,       remove_dead_code},      // or it might get a stage
+  {"cut-stages",           REF | CPU | GPU, cut_stages},
+  {"remove-dead-stages",   CPU | GPU,       remove_dead_code},
+  {"split-loops",          CPU | GPU,       split_loops},
+  {"unroll-loops",         CPU | GPU,       unroll_loops},          // once the grid has its loops
+
+  {"choose-axes",          GPU,             choose_axes},
+  {"privatize-reductions", GPU,             privatize_reductions},
+  {"share-arrays",         GPU,             share_arrays},
+  {"place-barriers",       GPU,             place_barriers},        // after what adds accesses
+  {"choose-layouts",       GPU,             choose_layouts},
+
+  {"distribute",           GPU,             distribute},
+  {"warn-of-serial-loops", GPU,             warn_of_serial_loops},  // once fallbacks are known
+  {"map-grid",             REF | CPU | GPU, map_grid},
+  {"expand-accumulations", REF | CPU | GPU, expand_accumulations},
+  {"lower-signals",        REF | CPU | GPU, lower_signals},
+  {"flatten-buffers",      REF | CPU | GPU, flatten_buffers},
+  {"remove-dead-loads",    CPU | GPU,       remove_dead_code},
+  {"bind-parameters",      REF | CPU | GPU, bind_parameters},
 };
 // clang-format on
 

@@ -1,0 +1,138 @@
+// Chooses the loops that run all at once across a block's threads, and how many threads that is.
+// A loop too long for the registers is walked in pieces.
+//   before:  for n in min(65536, N) { ... }
+//   after:   for piece in cdiv(count, 8192) { axis n in min(8192, count - 8192 * piece) { ... } }
+#include "compiler/analysis/nest.h"
+#include "compiler/ir/rewrite.h"
+#include "compiler/passes/passes.h"
+
+enum {
+  LONGEST_PLAIN_AXIS = 4096,  // of a compile-time range that no annotation made
+  FEWEST_PLAIN_ELEMENTS = 64,
+  MOST_REGISTERS = 64,     // elements of one value in one thread
+  MOST_OPERATIONS = 4096,  // statements times those elements
+};
+
+static bool may_be_axis(const Node *node) {
+  if (!runs(node, RUNS_IN_ORDER)) return false;
+  const Loop *loop = node->loop;
+  return !loop->walks && !loop->serial && loop->carries <= CARRIES_REDUCTION && loop_bound(node) > 1 &&
+         (loop->over_block || loop_bound(node) <= LONGEST_PLAIN_AXIS);
+}
+
+typedef struct {
+  int64_t elements;  // of the largest nest of axes
+  bool is_asked;     // one of them is over a block
+  bool is_heavy;     // each element runs a loop
+} Extent;
+
+static Extent measure(const Region *region) {
+  Extent largest = {.elements = 1};
+  EACH_STATEMENT (statement, region) {
+    for (int i = 0; i < operations[statement->operation].regions && !has_combiner(statement); i++) {
+      Extent own = measure(statement->regions[i]);
+      if (may_be_axis(statement)) {
+        own.is_heavy |= own.elements == 1 && holds_loop(statement->regions[0]);
+        own.is_asked |= statement->loop->over_block;
+        if (__builtin_mul_overflow(own.elements, loop_bound(statement), &own.elements)) own.elements = INT64_MAX;
+      }
+      own.is_asked |= largest.is_asked;
+      if (own.elements > largest.elements) largest = own;
+      largest.is_asked = own.is_asked;
+    }
+  }
+  return largest;
+}
+
+static int choose_threads(const Target *target, Extent extent) {
+  int64_t wanted = extent.is_heavy ? extent.elements : extent.elements / (extent.elements > 512 ? 8 : 4);
+  int threads = target->warp_width;
+  while (2 * (int64_t)threads <= wanted && threads < 256) threads *= 2;
+  return threads;
+}
+
+static bool accumulates_within(Node *node, void *loop) {
+  return node->operation == IR_ACCUMULATE && is_inside(node->operands[0], loop);
+}
+
+typedef struct {
+  int64_t room;  // for the product of the axes from here inward
+  int depth;
+  Node *divergent;  // the outermost such loop around here
+} Nesting;
+
+static void copy_as_axis(Rewriter *rewriter, Node *loop, int64_t extent) {
+  Kernel *kernel = rewriter->builder.kernel;
+  Builder builder = rewriter->builder;
+  Loop axis = *loop->loop;
+  Node *count = rewrite_value(rewriter, loop_count(loop)), *first = make_index(kernel, 0);
+  if (extent < loop_bound(loop)) {
+    Loop pieces = {.name = axis.name, .carries = axis.carries, .walks = true};
+    Node *piece = build_counted(&builder, make_with(kernel, IR_CDIV, count, extent), &pieces);
+    builder = builder_in(&builder, piece->regions[0]);
+    first = make_with(kernel, IR_MUL, piece, extent);
+    count = make_with(kernel, IR_MIN, make_sub(kernel, count, first), extent);
+    axis.over_block = true;
+    add_remark(kernel, loop->span, "'%s' is walked in pieces of %lld, to fit the registers", axis.name, (long long)extent);
+  }
+  axis.runs = RUNS_AS_AXIS;
+  Node *copy = build_counted(&builder, count, &axis);
+  rewriter_bind(rewriter, loop, make_add(kernel, first, copy));
+  rewrite_into(rewriter, loop->regions[0], copy->regions[0]);
+}
+
+static bool mark_axes(Rewriter *rewriter, Node *statement) {
+  Nesting *nesting = rewriter->state, outer = *nesting;
+  // Threads that leave a loop at different times cannot combine their values inside it.
+  bool is_stranded = outer.divergent && find_within(statement, accumulates_within, outer.divergent);
+  if (may_be_axis(statement) && outer.room > 1 && outer.depth < MAX_AXES && !is_stranded) {
+    int64_t extent = loop_bound(statement);
+    if (extent > outer.room) extent = (int64_t)1 << (63 - __builtin_clzll((uint64_t)outer.room));
+    *nesting = (Nesting){outer.room / extent, outer.depth + 1, outer.divergent};
+    copy_as_axis(rewriter, statement, extent);
+  } else if (has_combiner(statement)) {
+    nesting->room = 1;
+    copy_statement(rewriter, statement);
+  } else if (statement->operation == IR_FOR || statement->operation == IR_WHILE) {
+    if (may_be_axis(statement) && statement->loop->over_block) {
+      add_remark(rewriter->builder.kernel, statement->span, "'%s' runs in order in each thread: %s", statement->loop->name,
+                 is_stranded ? "the loop around it differs from element to element" : "the registers are full");
+    }
+    Node *copy = copy_head(rewriter, statement);
+    if (!outer.divergent && is_divergent(copy)) nesting->divergent = statement;
+    for (int i = 0; i < operations[statement->operation].regions; i++) {
+      rewrite_into(rewriter, statement->regions[i], copy->regions[i]);
+    }
+  } else {
+    return false;
+  }
+  *nesting = outer;
+  return true;
+}
+
+static void tile_stage(Kernel *kernel, const Target *target, Node *node) {
+  Region *region = node->regions[0];
+  Extent extent = measure(region);
+  if (!extent.is_asked && extent.elements < FEWEST_PLAIN_ELEMENTS) return;
+  Stage *stage = node->stage;
+  stage->tiled = true;
+  stage->threads = kernel->warps ? kernel->warps * target->warp_width : choose_threads(target, extent);
+  stage->fallback = new_region(kernel);
+  rewrite_into(&(Rewriter){.builder = {.kernel = kernel}}, region, stage->fallback);
+  int64_t registers = MOST_REGISTERS, size = collect_statements(kernel->arena, region).count;
+  while (registers > 1 && registers * size > MOST_OPERATIONS) registers /= 2;
+  Nesting nesting = {.room = registers * stage->threads};
+  rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .hook = mark_axes, .state = &nesting}, region);
+}
+
+bool choose_axes(Compilation *compilation, Kernel *kernel) {
+  const Target *target = compilation->target;
+  if (kernel->warps > target->max_threads / target->warp_width) {
+    kernel->dropped = arena_format(kernel->arena, "a block of %s holds at most %d warps", target->name,
+                                   target->max_threads / target->warp_width);
+    return true;
+  }
+  Nodes stages = collect_stages(kernel);
+  for (int i = 0; i < stages.count; i++) tile_stage(kernel, target, stages.items[i]);
+  return true;
+}
