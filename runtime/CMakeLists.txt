@@ -1,0 +1,16 @@
+file(GLOB library_sources CONFIGURE_DEPENDS *.c)
+add_library(tilert_objects OBJECT ${library_sources})
+target_compile_definitions(tilert_objects PRIVATE _GNU_SOURCE)
+set_target_properties(tilert_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                                C_VISIBILITY_PRESET hidden)
+
+add_library(tilert STATIC $<TARGET_OBJECTS:tilert_objects>)
+target_link_libraries(tilert PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# It stays loaded, because the CUDA driver calls back into it when a graph is destroyed.
+add_library(tilert_shared SHARED $<TARGET_OBJECTS:tilert_objects>)
+target_link_libraries(tilert_shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(tilert_shared PRIVATE -Wl,-z,nodelete)
+set_target_properties(tilert_shared PROPERTIES OUTPUT_NAME tilert)
+
+configure_file(tilert.h ${PROJECT_BINARY_DIR}/include/tilert.h COPYONLY)

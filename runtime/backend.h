@@ -1,0 +1,68 @@
+// What differs between kinds of device. Checks, plans and tuning sit above this table.
+//
+// Every function works whatever context the calling thread has current, and none spoils a graph
+// capture unless it is given the capturing stream.
+#ifndef RUNTIME_BACKEND_H
+#define RUNTIME_BACKEND_H
+
+#include "runtime/manifest.h"
+
+typedef enum {
+  MEMORY_DEVICE,
+  MEMORY_MAPPED,  // the host's, which the device reaches at the same address
+} MemoryKind;
+
+// Who a stream's work is being recorded for.
+typedef struct {
+  void *graph;  // NULL if it runs at once
+  uint64_t id;
+} Capture;
+
+typedef struct {
+  const char *name;  // as `--device` and the manifest spell it
+
+  // Fills in `properties` and `driver`. `variant` is what follows the colon, or NULL. `close`
+  // follows even a failure.
+  tilert_status (*open)(tilert_device *device, const char *variant, void *context);
+  void (*close)(tilert_device *device);
+
+  // How well an image of this back end suits the device; 0, with a message, if it cannot run.
+  int (*rate)(const tilert_device *device, const tilert_image *image, const Manifest *manifest);
+  // Gives each of the configuration's stages its `function`.
+  tilert_status (*load)(tilert_module *module, Configuration *configuration);
+  void (*unload)(tilert_module *module);
+
+  tilert_status (*allocate)(tilert_device *device, MemoryKind kind, size_t bytes, void **memory);
+  void (*release)(tilert_device *device, MemoryKind kind, void *memory);
+
+  // `stream` is the driver's own handle. `arguments` has room for one more.
+  tilert_status (*launch)(tilert_device *device, void *stream, Stage *stage, int64_t blocks,
+                          uint64_t *arguments);
+  tilert_status (*copy)(tilert_device *device, void *stream, void *to, const void *from,
+                        size_t bytes);
+  tilert_status (*zero)(tilert_device *device, void *stream, void *memory, size_t bytes);
+
+  // NULL where launches are not worth timing. An event is read after its stream was waited for.
+  tilert_status (*create_event)(tilert_device *device, void **event);
+  void (*destroy_event)(tilert_device *device, void *event);
+  tilert_status (*record)(tilert_device *device, void *stream, void *event);
+  tilert_status (*elapsed)(tilert_device *device, void *start, void *stop, double *microseconds);
+
+  // The rest are NULL on the host.
+  tilert_status (*create_stream)(tilert_device *device, void **stream);
+  void (*destroy_stream)(tilert_device *device, void *stream);
+  tilert_status (*wait)(tilert_device *device, void *stream);
+  // A number that no other stream has had, though it may have had this handle.
+  tilert_status (*identify)(tilert_device *device, void *stream, uint64_t *id);
+  tilert_status (*find_capture)(tilert_device *device, void *stream, Capture *capture);
+  // Calls `ended` from any thread once the graph and its copies are gone, or at once on failure.
+  tilert_status (*watch_graph)(tilert_device *device, void *graph, void (*ended)(void *user),
+                               void *user);
+  // Reads zeroed memory, a multiple of 1 MiB, to push all else out of the device's cache.
+  tilert_status (*evict)(tilert_device *device, void *stream, void *memory, size_t bytes);
+} Backend;
+
+extern const Backend tilert_cuda_backend, tilert_cpu_backend, tilert_ref_backend,
+    tilert_sim_backend;
+
+#endif

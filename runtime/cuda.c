@@ -1,0 +1,408 @@
+// The CUDA back end, on a libcuda that is found at run time.
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/cuda_driver.h"
+#include "runtime/objects.h"
+
+enum { MAX_GRID_BLOCKS = INT32_MAX, EVICTION_THREADS = 256, EVICTION_BLOCK_BYTES = 256 * 16 };
+
+#define AS_DRIVER_MEMBER(name, ...) CudaResult (*name)(__VA_ARGS__);
+typedef struct {
+  DRIVER_FUNCTIONS(AS_DRIVER_MEMBER)
+  CudaContext context;
+  int handle;
+  bool holds_primary;
+  int capability;  // 90 for sm_90
+  CudaModule eviction_module;
+  CudaFunction eviction;
+} Cuda;
+
+// The state of the calling thread that a call into the driver changes, and puts back.
+typedef struct {
+  bool pushed, relaxed;
+  CudaEnum capture_mode;
+} Visit;
+
+// While any thread captures in the global mode, as PyTorch does, a call that allocates, loads or
+// waits is an error that ruins the capture, unless its thread is in the relaxed mode.
+typedef enum { ONLY_QUEUES, MAY_WAIT } Manner;
+
+static tilert_status explain(const Cuda *cuda, const char *function, CudaResult result) {
+  if (result == 0) return TILERT_OK;
+  const char *text = NULL;
+  cuda->cuGetErrorString(result, &text);
+  return FAIL(result == DRIVER_OUT_OF_MEMORY ? TILERT_OUT_OF_MEMORY : TILERT_DRIVER_ERROR,
+              "%s failed: %s (CUDA error %u)%s", function, text ? text : "unknown error", result,
+              result == DRIVER_PTX_TOO_NEW ? "; update the driver, or compile to a .cubin" : "");
+}
+
+#define DRIVER(function, ...) explain(cuda, #function, cuda->function(__VA_ARGS__))
+
+static tilert_status enter(const Cuda *cuda, Manner manner, Visit *visit) {
+  *visit = (Visit){.capture_mode = DRIVER_RELAXED_CAPTURE};
+  CudaContext current;
+  TRY(DRIVER(cuCtxGetCurrent, &current));
+  if (current != cuda->context) {
+    TRY(DRIVER(cuCtxPushCurrent_v2, cuda->context));
+    visit->pushed = true;
+  }
+  if (manner == ONLY_QUEUES) return TILERT_OK;
+  TRY(DRIVER(cuThreadExchangeStreamCaptureMode, &visit->capture_mode));
+  visit->relaxed = true;
+  return TILERT_OK;
+}
+
+static void leave(const Cuda *cuda, Visit *visit) {
+  CudaContext popped;
+  if (visit->relaxed) cuda->cuThreadExchangeStreamCaptureMode(&visit->capture_mode);
+  if (visit->pushed) cuda->cuCtxPopCurrent_v2(&popped);
+}
+
+// The status of `call`, which is made with the device's context current.
+#define IN_CONTEXT(manner, call)                         \
+  __extension__({                                        \
+    Visit visit;                                         \
+    tilert_status visited = enter(cuda, manner, &visit); \
+    if (visited == TILERT_OK) visited = (call);          \
+    leave(cuda, &visit);                                 \
+    visited;                                             \
+  })
+
+// A clean-up has nobody to report to, and must keep the message of the failure that led to it.
+#define CLEAN_UP(function, ...)    \
+  do {                             \
+    Visit visit;                   \
+    enter(cuda, MAY_WAIT, &visit); \
+    cuda->function(__VA_ARGS__);   \
+    leave(cuda, &visit);           \
+  } while (0)
+
+static tilert_status load_driver(Cuda *cuda) {
+  // It is never closed: its threads outlive our use of it.
+  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library) return FAIL(TILERT_NO_DEVICE, "there is no NVIDIA driver: %s", dlerror());
+#define AS_DRIVER_NAME(name, ...) #name "\0"
+  char *member = (char *)cuda;
+  for (const char *name = DRIVER_FUNCTIONS(AS_DRIVER_NAME); *name; name += strlen(name) + 1) {
+    void *function = dlsym(library, name);
+    if (!function) {
+      return FAIL(TILERT_NO_DEVICE, "the NVIDIA driver is older than CUDA 12: it lacks %s", name);
+    }
+    memcpy(member, &function, sizeof function);
+    member += sizeof function;
+  }
+  return DRIVER(cuInit, 0) == TILERT_OK ? TILERT_OK : TILERT_NO_DEVICE;
+}
+
+static tilert_status retain_primary(Cuda *cuda, long ordinal) {
+  int count;
+  TRY(DRIVER(cuDeviceGetCount, &count));
+  if (ordinal >= count) {
+    return FAIL(TILERT_NO_DEVICE, "there is no device cuda:%ld; this machine has %d", ordinal,
+                count);
+  }
+  TRY(DRIVER(cuDeviceGet, &cuda->handle, (int)ordinal));
+  TRY(DRIVER(cuDevicePrimaryCtxRetain, &cuda->context, cuda->handle));
+  cuda->holds_primary = true;
+  return TILERT_OK;
+}
+
+static tilert_status describe_gpu(Cuda *cuda, tilert_properties *properties) {
+  TRY(DRIVER(cuCtxGetDevice, &cuda->handle));
+  int major, minor, cache_bytes, handle = cuda->handle;
+  size_t memory_bytes;
+  TRY(DRIVER(cuDeviceGetName, properties->description, sizeof properties->description, handle));
+  TRY(DRIVER(cuDeviceGetAttribute, &major, DRIVER_CAPABILITY_MAJOR, handle));
+  TRY(DRIVER(cuDeviceGetAttribute, &minor, DRIVER_CAPABILITY_MINOR, handle));
+  TRY(DRIVER(cuDeviceGetAttribute, &cache_bytes, DRIVER_CACHE_BYTES, handle));
+  TRY(DRIVER(cuDeviceGetAttribute, &properties->processors, DRIVER_PROCESSOR_COUNT, handle));
+  TRY(DRIVER(cuDeviceTotalMem_v2, &memory_bytes, handle));
+  cuda->capability = 10 * major + minor;
+  properties->cache_bytes = (uint64_t)cache_bytes;
+  properties->memory_bytes = memory_bytes;
+  snprintf(properties->name, sizeof properties->name, "cuda:%d", handle);
+  snprintf(properties->arch, sizeof properties->arch, "sm_%d", cuda->capability);
+  return TILERT_OK;
+}
+
+static tilert_status cuda_open(tilert_device *device, const char *variant, void *context) {
+  if (variant && (!*variant || variant[strspn(variant, "0123456789")])) {
+    return REFUSE("unknown device 'cuda:%s'; use cuda:N", variant);
+  }
+  Cuda *cuda = device->driver = calloc(1, sizeof *cuda);
+  if (!cuda) return NO_HOST_MEMORY();
+  TRY(load_driver(cuda));
+  cuda->context = context;
+  if (!context) TRY(retain_primary(cuda, variant ? strtol(variant, NULL, 10) : 0));
+  return IN_CONTEXT(MAY_WAIT, describe_gpu(cuda, &device->properties));
+}
+
+static void cuda_close(tilert_device *device) {
+  Cuda *cuda = device->driver;
+  if (!cuda) return;
+  if (cuda->eviction_module) CLEAN_UP(cuModuleUnload, cuda->eviction_module);
+  if (cuda->holds_primary) cuda->cuDevicePrimaryCtxRelease_v2(cuda->handle);
+  free(cuda);
+}
+
+// PTX runs on any later GPU, a cubin on later ones of its generation, and `sm_90a` on just sm_90.
+static int cuda_rate(const tilert_device *device, const tilert_image *image,
+                     const Manifest *manifest) {
+  const Cuda *cuda = device->driver;
+  if (!image->code || strncmp(manifest->arch, "sm_", 3) != 0) return FAIL(0, "it has no GPU code");
+  char *suffix;
+  long wanted = strtol(manifest->arch + 3, &suffix, 10);
+  bool is_cubin = tilert_is_elf(image->code, image->code_size);
+  if (wanted <= 0 || wanted > cuda->capability) return FAIL(0, "it needs a newer GPU");
+  if (*suffix && wanted != cuda->capability) return FAIL(0, "it runs on that very GPU only");
+  if (is_cubin && wanted / 10 != cuda->capability / 10) {
+    return FAIL(0, "a cubin runs on its own generation only");
+  }
+  return (int)wanted * 4 + (*suffix != '\0') * 2 + is_cubin;
+}
+
+static tilert_status compile_unit(const Cuda *cuda, const void *code, CudaModule *unit) {
+  char log[2048] = "";
+  CudaEnum options[] = {DRIVER_JIT_ERROR_LOG, DRIVER_JIT_ERROR_LOG_BYTES};
+  void *values[] = {log, (void *)(sizeof log - 1)};
+  CudaModule loaded;
+  tilert_status status = DRIVER(cuModuleLoadDataEx, &loaded, code, 2, options, values);
+  if (status == TILERT_OK) *unit = loaded;
+  if (status != TILERT_OK && *log) tilert_append_message("\n%s", log);
+  return status;
+}
+
+static tilert_status load_stages(const Cuda *cuda, tilert_module *module,
+                                 Configuration *configuration) {
+  const tilert_image *image = &module->image;
+  bool is_cubin = tilert_is_elf(image->code, image->code_size);
+  void **slot = &module->units[is_cubin ? 0 : configuration->unit];
+  if (configuration->stage_count > 0 && !*slot) {
+    char *ptx = NULL;
+    if (!is_cubin) TRY(tilert_cut_unit(image->code, configuration->unit, &ptx));
+    CudaModule unit = NULL;
+    tilert_status status = compile_unit(cuda, ptx ? ptx : image->code, &unit);
+    free(ptx);
+    TRY(status);
+    *slot = unit;
+  }
+  for (int i = 0; i < configuration->stage_count; i++) {
+    CudaFunction function;
+    TRY(DRIVER(cuModuleGetFunction, &function, *slot, configuration->stages[i].symbol));
+    configuration->stages[i].function = function;
+  }
+  return TILERT_OK;
+}
+
+static tilert_status cuda_load(tilert_module *module, Configuration *configuration) {
+  const Cuda *cuda = module->device->driver;
+  return IN_CONTEXT(MAY_WAIT, load_stages(cuda, module, configuration));
+}
+
+static void cuda_unload(tilert_module *module) {
+  const Cuda *cuda = module->device->driver;
+  for (int i = 0; i < module->manifest.unit_count; i++) {
+    if (module->units[i]) CLEAN_UP(cuModuleUnload, module->units[i]);
+  }
+}
+
+// 64-bit Linux has unified addressing, so mapped memory has one address on both sides.
+static tilert_status cuda_allocate(tilert_device *device, MemoryKind kind, size_t bytes,
+                                   void **memory) {
+  const Cuda *cuda = device->driver;
+  if (kind == MEMORY_MAPPED) {
+    return IN_CONTEXT(MAY_WAIT, DRIVER(cuMemHostAlloc, memory, bytes, DRIVER_HOST_MAPPED));
+  }
+  CudaAddress address = 0;
+  tilert_status status = IN_CONTEXT(MAY_WAIT, DRIVER(cuMemAlloc_v2, &address, bytes));
+  if (status == TILERT_OK) *memory = (void *)(uintptr_t)address;
+  if (status == TILERT_OUT_OF_MEMORY) tilert_append_message(", for %zu bytes", bytes);
+  return status;
+}
+
+static void cuda_release(tilert_device *device, MemoryKind kind, void *memory) {
+  const Cuda *cuda = device->driver;
+  if (kind == MEMORY_MAPPED) {
+    CLEAN_UP(cuMemFreeHost, memory);
+  } else {
+    CLEAN_UP(cuMemFree_v2, (uintptr_t)memory);
+  }
+}
+
+static tilert_status launch_in_pieces(const Cuda *cuda, void *stream, const Stage *stage,
+                                      int64_t blocks, uint64_t *arguments) {
+  void *pointers[MAX_STAGE_PARAMETERS + 1];
+  for (int i = 0; i <= stage->parameter_count; i++) pointers[i] = &arguments[i];
+  for (int64_t first = 0, piece; first < blocks; first += piece) {
+    piece = blocks - first < MAX_GRID_BLOCKS ? blocks - first : MAX_GRID_BLOCKS;
+    arguments[stage->parameter_count] = (uint64_t)first;
+    TRY(DRIVER(cuLaunchKernel, stage->function, (unsigned)piece, 1, 1, (unsigned)stage->threads, 1,
+               1, 0, stream, pointers, NULL));
+  }
+  return TILERT_OK;
+}
+
+static tilert_status cuda_launch(tilert_device *device, void *stream, Stage *stage, int64_t blocks,
+                                 uint64_t *arguments) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(ONLY_QUEUES, launch_in_pieces(cuda, stream, stage, blocks, arguments));
+}
+
+static tilert_status cuda_copy(tilert_device *device, void *stream, void *to, const void *from,
+                               size_t bytes) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(MAY_WAIT, DRIVER(cuMemcpyAsync, (uintptr_t)to, (uintptr_t)from, bytes, stream));
+}
+
+static tilert_status cuda_zero(tilert_device *device, void *stream, void *memory, size_t bytes) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(MAY_WAIT, DRIVER(cuMemsetD8Async, (uintptr_t)memory, 0, bytes, stream));
+}
+
+static tilert_status cuda_create_event(tilert_device *device, void **event) {
+  const Cuda *cuda = device->driver;
+  CudaEvent created = NULL;
+  TRY(IN_CONTEXT(MAY_WAIT, DRIVER(cuEventCreate, &created, 0)));
+  *event = created;
+  return TILERT_OK;
+}
+
+static void cuda_destroy_event(tilert_device *device, void *event) {
+  const Cuda *cuda = device->driver;
+  CLEAN_UP(cuEventDestroy_v2, event);
+}
+
+static tilert_status cuda_record(tilert_device *device, void *stream, void *event) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(ONLY_QUEUES, DRIVER(cuEventRecord, event, stream));
+}
+
+static tilert_status cuda_elapsed(tilert_device *device, void *start, void *stop,
+                                  double *microseconds) {
+  const Cuda *cuda = device->driver;
+  float milliseconds = 0;
+  TRY(IN_CONTEXT(MAY_WAIT, DRIVER(cuEventElapsedTime, &milliseconds, start, stop)));
+  *microseconds = 1000.0 * milliseconds;
+  return TILERT_OK;
+}
+
+// Non-blocking, so that it neither waits for the legacy stream nor disturbs a capture.
+static tilert_status cuda_create_stream(tilert_device *device, void **stream) {
+  const Cuda *cuda = device->driver;
+  CudaStream created = NULL;
+  TRY(IN_CONTEXT(MAY_WAIT, DRIVER(cuStreamCreate, &created, DRIVER_NON_BLOCKING)));
+  *stream = created;
+  return TILERT_OK;
+}
+
+static void cuda_destroy_stream(tilert_device *device, void *stream) {
+  const Cuda *cuda = device->driver;
+  CLEAN_UP(cuStreamDestroy_v2, stream);
+}
+
+static tilert_status cuda_wait(tilert_device *device, void *stream) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(MAY_WAIT, DRIVER(cuStreamSynchronize, stream));
+}
+
+static tilert_status cuda_identify(tilert_device *device, void *stream, uint64_t *id) {
+  const Cuda *cuda = device->driver;
+  unsigned long long found = 0;
+  TRY(IN_CONTEXT(ONLY_QUEUES, DRIVER(cuStreamGetId, stream, &found)));
+  *id = found;
+  return TILERT_OK;
+}
+
+static tilert_status cuda_find_capture(tilert_device *device, void *stream, Capture *capture) {
+  const Cuda *cuda = device->driver;
+  CudaEnum state = 0;
+  CudaGraph graph = NULL;
+  uint64_t id = 0;
+  TRY(IN_CONTEXT(ONLY_QUEUES,
+                 DRIVER(cuStreamGetCaptureInfo_v2, stream, &state, &id, &graph, NULL, NULL)));
+  if (state == DRIVER_CAPTURE_INVALIDATED) {
+    return FAIL(TILERT_DRIVER_ERROR, "an earlier error has invalidated this stream's capture");
+  }
+  if (state == DRIVER_CAPTURE_ACTIVE) *capture = (Capture){.graph = graph, .id = id};
+  return TILERT_OK;
+}
+
+static tilert_status cuda_watch_graph(tilert_device *device, void *graph, void (*ended)(void *user),
+                                      void *user) {
+  const Cuda *cuda = device->driver;
+  CudaUserObject object = NULL;
+  tilert_status status = IN_CONTEXT(
+      MAY_WAIT, DRIVER(cuUserObjectCreate, &object, user, ended, 1, DRIVER_NO_DESTRUCTOR_SYNC));
+  if (status != TILERT_OK) {
+    ended(user);
+    return status;
+  }
+  status = IN_CONTEXT(MAY_WAIT,
+                      DRIVER(cuGraphRetainUserObject, graph, object, 1, DRIVER_MOVE_REFERENCE));
+  if (status != TILERT_OK) CLEAN_UP(cuUserObjectRelease, object, 1);
+  return status;
+}
+
+// Each thread reads 16 bytes. They are zero, so the store never happens; it keeps the load alive.
+static const char eviction_ptx[] =
+    ".version 6.3\n"
+    ".target sm_75\n"
+    ".address_size 64\n"
+    ".visible .entry tilert_evict(.param .u64 memory) {\n"
+    "  .reg .u32 %block, %thread, %index;\n"
+    "  .reg .u64 %address, %low, %high;\n"
+    "  .reg .pred %differ;\n"
+    "  ld.param.u64 %address, [memory];\n"
+    "  mov.u32 %block, %ctaid.x;\n"
+    "  mov.u32 %thread, %tid.x;\n"
+    "  mad.lo.u32 %index, %block, 256, %thread;\n"
+    "  mad.wide.u32 %address, %index, 16, %address;\n"
+    "  ld.global.v2.u64 {%low, %high}, [%address];\n"
+    "  setp.ne.u64 %differ, %low, %high;\n"
+    "  @%differ st.global.u64 [%address], %high;\n"
+    "  ret;\n"
+    "}\n";
+
+static tilert_status launch_eviction(Cuda *cuda, void *stream, void *memory, size_t bytes) {
+  if (!cuda->eviction_module) TRY(compile_unit(cuda, eviction_ptx, &cuda->eviction_module));
+  if (!cuda->eviction) {
+    TRY(DRIVER(cuModuleGetFunction, &cuda->eviction, cuda->eviction_module, "tilert_evict"));
+  }
+  void *pointers[] = {&memory};
+  return DRIVER(cuLaunchKernel, cuda->eviction, (unsigned)(bytes / EVICTION_BLOCK_BYTES), 1, 1,
+                EVICTION_THREADS, 1, 1, 0, stream, pointers, NULL);
+}
+
+// Its callers hold the tuning lock.
+static tilert_status cuda_evict(tilert_device *device, void *stream, void *memory, size_t bytes) {
+  Cuda *cuda = device->driver;
+  return IN_CONTEXT(MAY_WAIT, launch_eviction(cuda, stream, memory, bytes));
+}
+
+const Backend tilert_cuda_backend = {
+    .name = "cuda",
+    .open = cuda_open,
+    .close = cuda_close,
+    .rate = cuda_rate,
+    .load = cuda_load,
+    .unload = cuda_unload,
+    .allocate = cuda_allocate,
+    .release = cuda_release,
+    .launch = cuda_launch,
+    .copy = cuda_copy,
+    .zero = cuda_zero,
+    .create_event = cuda_create_event,
+    .destroy_event = cuda_destroy_event,
+    .record = cuda_record,
+    .elapsed = cuda_elapsed,
+    .create_stream = cuda_create_stream,
+    .destroy_stream = cuda_destroy_stream,
+    .wait = cuda_wait,
+    .identify = cuda_identify,
+    .find_capture = cuda_find_capture,
+    .watch_graph = cuda_watch_graph,
+    .evict = cuda_evict,
+};

@@ -1,0 +1,28 @@
+// Finds the images in a .ptx, .cubin or .so file, and the units in PTX.
+#ifndef RUNTIME_IMAGE_H
+#define RUNTIME_IMAGE_H
+
+#include "runtime/tilert.h"
+
+typedef struct {
+  const tilert_images *images;
+  // A .ptx or .cubin file.
+  tilert_images only_images;
+  tilert_image only_image;
+  char *bytes, *manifest;
+  // A .so file.
+  void *library;
+  int descriptor;
+} ModuleFile;
+
+// Gives the contents from `malloc`, with a zero after them.
+tilert_status tilert_read_file(const char *path, char **bytes, size_t *size);
+// Takes such contents over. `file` must not move, and must be closed even after a failure.
+tilert_status tilert_open_file(ModuleFile *file, char *bytes, size_t size);
+void tilert_close_file(ModuleFile *file);
+
+bool tilert_is_elf(const void *bytes, size_t size);
+// The header and one unit: a whole PTX module, from `malloc`.
+tilert_status tilert_cut_unit(const char *ptx, int unit, char **text);
+
+#endif

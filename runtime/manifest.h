@@ -1,0 +1,96 @@
+// A manifest, parsed and checked: every register, jump and stage that it names exists.
+#ifndef RUNTIME_MANIFEST_H
+#define RUNTIME_MANIFEST_H
+
+#include <stdatomic.h>
+
+#include "runtime/program.h"
+
+enum {
+  MANIFEST_VERSION = 1,
+  MAX_SIZES = 64,
+  MAX_KEYS = 64,
+  MAX_CONFIGURATIONS = 4096,  // of one kernel
+  MAX_SITES = 1 << 20,        // of one module
+};
+
+typedef struct {
+  int result;  // a register of the kernel's program
+  const char *text;
+  uint64_t uses, affine;  // masks over the sizes
+} Extent;
+
+typedef struct {
+  int result;
+  const char *file, *text;
+  int line;
+} Requirement;
+
+typedef enum { SITE_FAULT, SITE_PRINT, SITE_SPAWN } SiteKind;
+
+// A string, a value of `type`, the parent's tensor number `parameter`, or else an absent tensor.
+typedef struct {
+  const char *text;
+  tilert_type type;
+  int parameter;  // or -1
+} SiteArgument;
+
+typedef struct {
+  SiteKind kind;
+  const tilert_kernel *owner;
+  const char *file;
+  int line;
+  const char *text;  // a fault's message, or the kernel to spawn
+  const SiteArgument *arguments;
+  int argument_count, value_count;
+} Site;
+
+typedef struct {
+  int entry, threads, parameter_count;
+  const char *symbol;
+  // The back end's.
+  void *function;
+  atomic_bool was_brief;  // its last launch on the CPU was not worth waking the pool for
+} Stage;
+
+typedef struct {
+  const char *text;
+  int unit;
+  Stage *stages;
+  int stage_count;
+  int first_site;  // among the module's
+  Program plan;
+  unsigned contexts;  // a bit for each that the plan reads
+  bool waits;         // it reads a value back, or spawns
+  atomic_bool loaded;
+} Configuration;
+
+struct tilert_kernel {
+  tilert_signature signature;
+  const char *hash;
+  const Extent *extents;  // of all its tensors, in order
+  const Requirement *requirements;
+  int requirement_count;
+  const int *keys;  // NULL for the default key
+  int key_count;
+  Program program;
+  Configuration *configurations;
+  // The module's.
+  tilert_module *module;
+  struct Choices *choices;
+};
+
+typedef struct {
+  const char *backend, *arch;
+  const char **features;
+  tilert_kernel *kernels;
+  Site *sites;
+  int feature_count, kernel_count, site_count, unit_count;
+  void *memory;  // holds all of the above
+} Manifest;
+
+tilert_status tilert_parse_manifest(const char *text, Manifest *manifest);
+void tilert_free_manifest(Manifest *manifest);
+tilert_kernel *tilert_first_named(const Manifest *manifest, const char *name);  // or NULL
+
+#endif

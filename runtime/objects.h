@@ -1,0 +1,81 @@
+// The objects behind tilert.h's handles.
+//
+// Locks are taken in this order: a stream's, the device's `tuning_lock`, a module's, the device's
+// `lock`. A launch holds its stream's throughout, because its stages share the workspace.
+#ifndef RUNTIME_OBJECTS_H
+#define RUNTIME_OBJECTS_H
+
+#include <pthread.h>
+
+#include "runtime/backend.h"
+#include "runtime/image.h"
+#include "runtime/status.h"
+
+typedef struct {
+  void *memory;
+  size_t bytes;
+} Block;
+
+// What the launches that run in one order share: those of a stream, or of one in a capture.
+typedef struct Scratch {
+  uint64_t id;
+  pthread_t thread;  // in a capture: the per-thread stream has one handle for all threads
+  Block workspace, counters;
+  struct Scratch *next;
+} Scratch;
+
+// Where kernels report. Each part is allocated when a plan first asks for it.
+typedef struct {
+  atomic_uint *status;  // mapped, so that it is read without a copy
+  void *log;
+} Reports;
+
+struct tilert_device {
+  const Backend *backend;
+  void *driver;  // the back end's
+  tilert_properties properties;
+  void *service_stream;  // prepares memory, outside any capture
+  atomic_bool tunes;
+  bool logs_tuning;
+  pthread_mutex_t tuning_lock;  // trials would disturb each other's times
+
+  pthread_mutex_t lock;  // guards the rest
+  tilert_module *modules;
+  uint32_t next_site;
+  Reports graph_reports;  // a graph may be replayed on any stream
+  struct GraphMemory *graph_memory;
+  tilert_printer *printer;
+  void *printer_user;
+};
+
+struct tilert_stream {
+  tilert_device *device;
+  void *native;
+  bool owns_native;
+  pthread_mutex_t lock;  // guards the rest
+  Scratch *scratches;    // for each stream that the handle has stood for
+  Scratch captured;      // for the latest capture; its graph owns the memory
+  bool spoiled;          // a launch ended early, so counters may not be zero
+  Reports reports;
+  void *queue;
+};
+
+struct tilert_module {
+  tilert_device *device;
+  ModuleFile file;
+  tilert_image image;
+  Manifest manifest;
+  uint32_t first_site;
+  pthread_mutex_t lock;  // guards loading, and the kernels' choices
+  void **units;          // the back end's
+  tilert_module *next;
+};
+
+tilert_status tilert_wait(tilert_device *device, void *stream);
+tilert_status tilert_find_capture(tilert_stream *stream, Capture *capture);
+// Waits for the stream, and copies to the host.
+tilert_status tilert_fetch(tilert_device *device, void *stream, void *to, const void *from,
+                           size_t bytes);
+tilert_status tilert_load_configuration(tilert_module *module, Configuration *configuration);
+
+#endif
