@@ -3,7 +3,7 @@
 #include "compiler/analysis/accumulators.h"
 
 // For one loop and buffer. Past it, the next pair is taken to conflict.
-enum { MAX_PAIRS = 20000 };
+enum { MAX_PAIRS = 5000 };
 
 bool has_annotation(const Node *loop, AnnotationKind kind) {
   const Header *header = loop->loop->header;

@@ -167,7 +167,8 @@ static void end_promotion(Rewriter *rewriter, const Promotion *promotion, const 
   }
   Builder builder = build_when(&rewriter->builder, touched);
   builder.span = model->span;
-  Node *place[MAX_TUPLE + MAX_RANK], *values[MAX_TUPLE];
+  Node **place = NEW_ARRAY(kernel->arena, Node *, model->operand_count);
+  Node **values = place + model->combiner->count + access_rank(model);
   for (int i = 0; i < model->combiner->count + access_rank(model); i++) {
     place[i] = rewrite_value(rewriter, model->operands[i]);
   }
