@@ -199,5 +199,5 @@ void assume_counter_advances(Question *question, const Node *loop, const Node *e
   Affine found = counter_across(question, 1, later, second, before_second, -1);
   System *system = &question->system;
   Affine moved = affine_scale(system, search.direction, affine_add(system, found, -1, left));
-  assume(system, formula_at_most(system, affine_constant(0), moved));
+  add_fact(system, formula_at_most(system, affine_constant(0), moved));
 }

@@ -97,9 +97,9 @@ static Question *carried_question(const Survey *survey, const Node *loop, Depend
   assume_counter_advances(question, loop, pair.earlier.statement, pair.later.statement);
   Affine step = integer_in(question, 0, loop->operands[2]);
   Affine advance = advance_between(question, 0, 1, loop);
-  assume(&question->system, formula_at_most(&question->system, step, advance));
+  add_fact(&question->system, formula_at_most(&question->system, step, advance));
   if (step.count > 0) {
-    assume(&question->system, formula_less(&question->system, affine_constant(0), step));
+    add_fact(&question->system, formula_less(&question->system, affine_constant(0), step));
   }
   return question;
 }

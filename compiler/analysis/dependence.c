@@ -192,7 +192,7 @@ static bool find_reversed_pair(Dependence pair, void *state) {
   if (reordering->pairs++ < MAX_PAIRS) {
     Question *question = question_create(survey, stretch_of(survey, outermost));
     assume_same_element(question, 0, pair.earlier, 1, pair.later);
-    assume(&question->system, runs_earlier(question, 0, 1, reordering->nest, reordering->depth));
+    add_fact(&question->system, runs_earlier(question, 0, 1, reordering->nest, reordering->depth));
     verdict = ask(question, runs_earlier(question, 1, 0, reordering->reordered, reordering->depth));
     question_free(question);
   }

@@ -93,10 +93,10 @@ const Formula *formula_between(System *system, Affine low, Affine value, Affine 
   return formula_both(system, above, formula_less(system, value, end));
 }
 
-void assume(System *system, const Formula *fact) {
+void add_fact(System *system, const Formula *fact) {
   if (fact->kind == FORMULA_BOTH) {
-    assume(system, fact->left);
-    assume(system, fact->right);
+    add_fact(system, fact->left);
+    add_fact(system, fact->right);
   } else if (fact->kind != FORMULA_TRUE) {
     APPEND(system->arena, system->facts, fact);
   }

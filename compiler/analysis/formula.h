@@ -65,6 +65,6 @@ const Formula *formula_either(System *system, const Formula *left, const Formula
 // low <= value < end
 const Formula *formula_between(System *system, Affine low, Affine value, Affine end);
 
-void assume(System *system, const Formula *fact);
+void add_fact(System *system, const Formula *fact);
 
 #endif

@@ -32,7 +32,7 @@ static Affine unknown(System *system, const Value *value) {
 
 static Affine named(System *system, const Value *value, Affine affine) {
   Affine name = unknown(system, value);
-  assume(system, formula_equal(system, name, affine));
+  add_fact(system, formula_equal(system, name, affine));
   return name;
 }
 
@@ -68,7 +68,7 @@ static Affine choice(System *system, const Value *value, const Formula *first_ap
       formula_both(system, first_applies, formula_equal(system, result, first));
   const Formula *is_second =
       formula_both(system, second_applies, formula_equal(system, result, second));
-  assume(system, formula_either(system, is_first, is_second));
+  add_fact(system, formula_either(system, is_first, is_second));
   return result;
 }
 
@@ -77,8 +77,8 @@ static Affine extreme(System *system, const Value *value, Affine left, Affine ri
   Affine result = choice(system, value, always, left, always, right);
   // Stated outside the `or`, these often settle a question without splitting it.
   bool least = value->operation == IR_MIN;
-  assume(system, formula_at_most(system, least ? result : left, least ? left : result));
-  assume(system, formula_at_most(system, least ? result : right, least ? right : result));
+  add_fact(system, formula_at_most(system, least ? result : left, least ? left : result));
+  add_fact(system, formula_at_most(system, least ? result : right, least ? right : result));
   return result;
 }
 
@@ -99,13 +99,14 @@ static Affine division(System *system, const Value *value, Operation operation, 
   Interval quotients = {(divisor > 0 ? one_end : other_end) - !truncates,
                         (divisor > 0 ? other_end : one_end) + !truncates};
   Affine quotient = new_variable(system, quotients), remainder = new_variable(system, remainders);
-  assume(system, formula_equal(system, dividend, affine_add(system, remainder, divisor, quotient)));
+  add_fact(system,
+           formula_equal(system, dividend, affine_add(system, remainder, divisor, quotient)));
   if (remainders.low < 0 && remainders.high > 0) {
     const Formula *rising = formula_both(system, formula_at_most(system, zero, dividend),
                                          formula_at_most(system, zero, remainder));
     const Formula *falling = formula_both(system, formula_less(system, dividend, zero),
                                           formula_at_most(system, remainder, zero));
-    assume(system, formula_either(system, rising, falling));
+    add_fact(system, formula_either(system, rising, falling));
   }
   if (operation == IR_REM || operation == IR_MOD) return remainder;
   return divisor == -1 ? wrapped(system, value, quotient, quotients) : quotient;
@@ -120,7 +121,7 @@ static Affine bounded_by_right(System *system, const Value *value) {
   if (value->operation == IR_REM) {
     exempt = formula_either(system, exempt, formula_less(system, left, zero));
   }
-  assume(system, formula_either(system, formula_between(system, zero, result, end), exempt));
+  add_fact(system, formula_either(system, formula_between(system, zero, result, end), exempt));
   return result;
 }
 
@@ -157,7 +158,7 @@ static Affine product_or_quotient(System *system, const Value *value) {
     swapped.operands[1] = value->operands[0];
     if (constant_operand(value, 0, &constant)) return product_or_quotient(system, &swapped);
     Affine result = bounded_by_right(system, value);
-    assume(system, formula_equal(system, result, bounded_by_right(system, &swapped)));
+    add_fact(system, formula_equal(system, result, bounded_by_right(system, &swapped)));
     return result;
   }
   bool remainder = value->operation == IR_REM || value->operation == IR_MOD;

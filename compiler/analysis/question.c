@@ -14,15 +14,15 @@ static const Formula *condition_in(Question *question, int run, const Node *valu
 static void assume_launched(Question *question, const Kernel *kernel) {
   System *system = &question->system;
   for (int i = 0; i < kernel->requirements.count; i++) {
-    assume(system, condition_in(question, 0, kernel->requirements.items[i].condition, true));
+    add_fact(system, condition_in(question, 0, kernel->requirements.items[i].condition, true));
   }
   for (int i = 0; i < kernel->parameters.count; i++) {
     const Parameter *parameter = &kernel->parameters.items[i];
     for (int axis = 0; axis < parameter->rank && !parameter->absent; axis++) {
       const Node *extent = parameter->extents[axis];
       if (extent->range.low >= 0 && extent->range.high <= MAX_SIZE) continue;
-      assume(system, formula_between(system, affine_constant(0), integer_in(question, 0, extent),
-                                     affine_constant(MAX_SIZE + 1)));
+      add_fact(system, formula_between(system, affine_constant(0), integer_in(question, 0, extent),
+                                       affine_constant(MAX_SIZE + 1)));
     }
   }
 }
@@ -89,10 +89,11 @@ static void assume_iteration(Question *question, int run, const Node *loop) {
   Affine end = integer_in(question, run, loop->operands[1]);
   Affine step = integer_in(question, run, loop->operands[2]);
   Affine iterator = integer_in(question, run, loop);
-  assume(system, formula_between(system, start, iterator, end));
+  add_fact(system, formula_between(system, start, iterator, end));
   if (step.count > 0 || step.constant <= 1) return;
   Affine steps = new_variable(system, (Interval){0, UINT64_MAX / step.constant});
-  assume(system, formula_equal(system, iterator, affine_add(system, start, step.constant, steps)));
+  add_fact(system,
+           formula_equal(system, iterator, affine_add(system, start, step.constant, steps)));
 }
 
 void assume_reached(Question *question, int run, const Node *statement) {
@@ -103,9 +104,9 @@ void assume_reached(Question *question, int run, const Node *statement) {
   if (owner->operation == IR_FOR) {
     assume_iteration(question, run, owner);
   } else if (owner->operation == IR_IF) {
-    assume(&question->system, condition_in(question, run, owner->operands[0], in_first));
+    add_fact(&question->system, condition_in(question, run, owner->operands[0], in_first));
   } else if (owner->operation == IR_WHILE && !in_first) {
-    assume(&question->system, condition_in(question, run, yielded_by(owner->regions[0]), true));
+    add_fact(&question->system, condition_in(question, run, yielded_by(owner->regions[0]), true));
   }
 }
 
@@ -115,10 +116,10 @@ void assume_same_element(Question *question, int run, Access access, int other_r
   assume_reached(question, other_run, other.statement);
   if (access_rank(access.statement) != access_rank(other.statement)) return;
   for (int axis = 0; axis < access_rank(access.statement); axis++) {
-    assume(system, index_is_inside(question, run, access, axis));
+    add_fact(system, index_is_inside(question, run, access, axis));
     Affine index = integer_in(question, run, access_indices(access.statement)[axis]);
     Affine other_index = integer_in(question, other_run, access_indices(other.statement)[axis]);
-    assume(system, formula_equal(system, index, other_index));
+    add_fact(system, formula_equal(system, index, other_index));
   }
 }
 

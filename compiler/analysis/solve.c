@@ -133,7 +133,7 @@ static Verdict solve_facts(AnalysisCache *cache, const System *system) {
     }
     for (int i = 0; i <= last; i++) {
       if (find_group(groups, fact_groups[i]) != group) continue;
-      assume(&part.system, renumber(&part, system->facts.items[i]));
+      add_fact(&part.system, renumber(&part, system->facts.items[i]));
     }
     add_to_key(&part, part.system.variables.count);
     Verdict answer = solve_part(cache, &part);
@@ -145,7 +145,7 @@ static Verdict solve_facts(AnalysisCache *cache, const System *system) {
 
 Verdict solve(AnalysisCache *cache, System *system, const Formula *goal) {
   int kept = system->facts.count;
-  assume(system, goal);
+  add_fact(system, goal);
   Verdict verdict = solve_facts(cache, system);
   system->facts.count = kept;
   return verdict;

@@ -1,7 +1,7 @@
 // Refuses `@tile`, `@split`, `@vectorize` and `@group` on a loop that carries a dependence.
 #include "compiler/analysis/accumulators.h"
 #include "compiler/analysis/dependence.h"
-#include "compiler/passes/loops/nest.h"
+#include "compiler/passes/loops/header.h"
 #include "compiler/passes/loops/report_dependence.h"
 #include "compiler/passes/passes.h"
 

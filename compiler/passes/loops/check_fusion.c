@@ -1,6 +1,6 @@
 // Checks that each array of a `@fuse(t, ...)` could be computed inside the loop, tile by tile.
 #include "compiler/analysis/conflict.h"
-#include "compiler/passes/loops/nest.h"
+#include "compiler/passes/loops/header.h"
 #include "compiler/passes/loops/report_dependence.h"
 #include "compiler/passes/passes.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "compiler/analysis/dependence.h"
-#include "compiler/passes/loops/nest.h"
+#include "compiler/passes/loops/header.h"
 #include "compiler/passes/loops/report_dependence.h"
 #include "compiler/passes/passes.h"
 

@@ -1,4 +1,4 @@
-#include "compiler/passes/loops/nest.h"
+#include "compiler/passes/loops/header.h"
 
 enum { MAX_BOUND_NODES = 200 };
 

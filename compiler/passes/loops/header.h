@@ -1,6 +1,6 @@
 // The loops of one header, and their interchange.
-#ifndef COMPILER_PASSES_LOOPS_NEST_H
-#define COMPILER_PASSES_LOOPS_NEST_H
+#ifndef COMPILER_PASSES_LOOPS_HEADER_H
+#define COMPILER_PASSES_LOOPS_HEADER_H
 
 #include "compiler/ir/rewrite.h"
 
