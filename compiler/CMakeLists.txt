@@ -1,4 +1,69 @@
+option(TILE_STATIC "Link LLVM and isl into tilec, so that it runs where they are not installed" OFF)
+
+find_program(LLVM_CONFIG llvm-config-22 REQUIRED)
+
+# Sets VARIABLE to the words that llvm-config prints.
+function(ask_llvm variable)
+  execute_process(COMMAND ${LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE answer COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(answer UNIX_COMMAND "${answer}")
+  set(${variable} ${answer} PARENT_SCOPE)
+endfunction()
+
+ask_llvm(llvm_headers --includedir)
+ask_llvm(llvm_programs --bindir)
+if(TILE_STATIC)
+  ask_llvm(llvm_libraries --link-static --libfiles nvptx x86 passes linker bitreader bitwriter)
+  list(APPEND llvm_libraries -l:libz.a -l:libzstd.a stdc++)
+  set(isl_libraries -l:libisl.a -l:libgmp.a)
+else()
+  ask_llvm(llvm_libraries --link-shared --libfiles)
+  set(isl_libraries isl)
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ir/*.c target/*.c analysis/*.c passes/*.c)
 add_library(tile_passes STATIC ${sources})
-target_link_libraries(tile_passes PUBLIC tile_lang m)
-target_link_libraries(tile_passes PUBLIC isl)
+target_link_libraries(tile_passes PUBLIC tile_lang ${isl_libraries} m)
+
+# The math functions that GPUs take from libclc.
+find_file(LIBCLC_BITCODE nvptx64--.bc PATHS /usr/lib/clc /usr/lib64/clc /usr/share/clc REQUIRED)
+set(libclc_roots ${CMAKE_CURRENT_SOURCE_DIR}/llvm/libclc_roots.ll)
+set(libclc_subset ${CMAKE_CURRENT_BINARY_DIR}/libclc_subset.bc)
+add_custom_command(
+  OUTPUT ${libclc_subset}
+  COMMAND ${llvm_programs}/llvm-link --only-needed ${libclc_roots} ${LIBCLC_BITCODE}
+          -o ${libclc_subset}
+  DEPENDS ${libclc_roots} ${LIBCLC_BITCODE})
+set_source_files_properties(llvm/library.c PROPERTIES
+  OBJECT_DEPENDS ${libclc_subset} COMPILE_DEFINITIONS LIBCLC_SUBSET_PATH="${libclc_subset}")
+
+# The simulator runs inside the libraries that tilec writes, so it takes none of this build's flags.
+# Its fibers switch stacks behind the back of a shadow stack.
+file(GLOB simulator_sources CONFIGURE_DEPENDS llvm/simulator/*.c)
+file(GLOB simulator_headers CONFIGURE_DEPENDS llvm/simulator/*.h)
+set(simulator_object ${CMAKE_CURRENT_BINARY_DIR}/simulator_object.o)
+add_custom_command(
+  OUTPUT ${simulator_object}
+  COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow -fPIC -fvisibility=hidden
+          -fcf-protection=none -I${PROJECT_SOURCE_DIR} -r -nostdlib ${simulator_sources}
+          -o ${simulator_object}
+  DEPENDS ${simulator_sources} ${simulator_headers})
+set_source_files_properties(llvm/simulated.c PROPERTIES
+  OBJECT_DEPENDS ${simulator_object} COMPILE_DEFINITIONS SIMULATOR_PATH="${simulator_object}")
+
+file(GLOB sources CONFIGURE_DEPENDS llvm/*.c output/*.c)
+add_library(tile_output STATIC ${sources})
+target_include_directories(tile_output SYSTEM PRIVATE ${llvm_headers})
+target_compile_definitions(tile_output PRIVATE LLVM_PROGRAM_DIRECTORY="${llvm_programs}")
+# libLLVM exports a copy of isl of its own, so the real one must come first.
+target_link_libraries(tile_output
+  PUBLIC tile_passes ${isl_libraries} ${llvm_libraries} Threads::Threads m ${CMAKE_DL_LIBS})
+
+if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/ir/from_syntax.c)
+  return()
+endif()
+file(GLOB sources CONFIGURE_DEPENDS tilec/*.c)
+add_executable(tilec ${sources})
+target_link_libraries(tilec PRIVATE tile_output)
+if(TILE_STATIC)
+  target_link_options(tilec PRIVATE -Wl,--gc-sections -s)
+endif()

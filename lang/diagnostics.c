@@ -14,7 +14,7 @@ struct Diagnostics {
   Arena *arena;
   FILE *stream;  // its lock guards the rest
   NameTable given;
-  int errors, errors_shown, warnings_shown;
+  int errors, errors_shown, warnings_shown, asides_shown;
   bool notes_wanted;  // the last error or warning was shown
 };
 
@@ -118,6 +118,10 @@ void report_warning(Diagnostics *diagnostics, Span span, const char *format, ...
 
 void report_note(Diagnostics *diagnostics, Span span, const char *format, ...) {
   REPORT(span, "note", NULL);
+}
+
+void report_aside(Diagnostics *diagnostics, Span span, const char *format, ...) {
+  REPORT(span, "note", &diagnostics->asides_shown);
 }
 
 void report_failure(Diagnostics *diagnostics, const char *format, ...) {

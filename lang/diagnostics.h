@@ -19,6 +19,8 @@ void report_error(Diagnostics *diagnostics, Span span, const char *format, ...) 
 void report_warning(Diagnostics *diagnostics, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 // Adds to the last error or warning.
 void report_note(Diagnostics *diagnostics, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+// A note that stands alone.
+void report_aside(Diagnostics *diagnostics, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 // The environment is at fault: what, on what, and why.
 void report_failure(Diagnostics *diagnostics, const char *format, ...) PRINTF_LIKE(2, 3);
 

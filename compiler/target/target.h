@@ -29,7 +29,9 @@ typedef struct {
   const char *backend;  // the runtime's: "cuda", "cpu", "ref" or "sim"
   Level level;
   CodeKind code;
-  const char *triple, *processor, *features;  // for LLVM; NULL for this machine's
+  const char *triple, *processor, *features;  // for LLVM
+  const char *architecture;          // for the manifest, with the features that the code needs
+  bool converts_f16, converts_bf16;  // to and from `f32`, in one instruction
   Sums sums;
   int generation;     // 80 for sm_80
   int warp_width;     // 1 on the host

@@ -1,0 +1,61 @@
+// Compiles the stages of one configuration.
+#include <string.h>
+
+#include "compiler/llvm/lower.h"
+#include "compiler/llvm/module.h"
+
+static void gather_stages(Arena *arena, const Region *region, Nodes *stages) {
+  for (Node *statement = region->first; statement; statement = statement->next) {
+    if (statement->operation == IR_STAGE) {
+      APPEND(arena, *stages, statement);
+      continue;
+    }
+    for (int index = 0; index < operations[statement->operation].regions; index++)
+      gather_stages(arena, statement->regions[index], stages);
+  }
+}
+
+Nodes kernel_stages(const Kernel *kernel) {
+  Nodes stages = {0};
+  gather_stages(kernel->arena, kernel->body, &stages);
+  return stages;
+}
+
+static void qualify_name(Emitter *emitter, LLVMValueRef symbol) {
+  LLVMLinkage linkage = LLVMGetLinkage(symbol);
+  if (linkage != LLVMInternalLinkage && linkage != LLVMPrivateLinkage) return;
+  size_t length;
+  const char *name = LLVMGetValueName2(symbol, &length);
+  name = arena_format(emitter->arena, "%.*s$%d", (int)length, name, emitter->kernel->serial);
+  LLVMSetValueName2(symbol, name, strlen(name));
+}
+
+// The units of a PTX file share one name space.
+static void qualify_local_names(Emitter *emitter) {
+  for (LLVMValueRef global = LLVMGetFirstGlobal(emitter->module); global;
+       global = LLVMGetNextGlobal(global))
+    qualify_name(emitter, global);
+  for (LLVMValueRef function = LLVMGetFirstFunction(emitter->module); function;
+       function = LLVMGetNextFunction(function))
+    qualify_name(emitter, function);
+}
+
+Generated generate_code(const Target *target, Kernel *kernel, CodeForm form) {
+  Module module;
+  open_module(&module, kernel->arena, target);
+  Emitter *emitter = &module.emitter;
+  emitter->kernel = kernel;
+  Nodes stages = kernel_stages(kernel);
+  for (int index = 0; index < stages.count; index++) {
+    Node *stage = stages.items[index];
+    emitter->parameters = NEW_ARRAY(emitter->arena, LLVMValueRef, stage->operand_count);
+    emitter->private_bytes = 0;
+    open_scope(emitter, NULL, NULL);
+    emitter->machine->emit_stage(emitter, stage);
+    close_scope(emitter);
+  }
+  if (emitter->uses_libclc) link_libclc(emitter);
+  qualify_local_names(emitter);
+  optimize_module(&module);
+  return close_module(&module, form);
+}

@@ -1,0 +1,46 @@
+// Machine code for kernels that the passes have finished with. No LLVM type leaves this folder.
+#ifndef COMPILER_LLVM_CODE_H
+#define COMPILER_LLVM_CODE_H
+
+#include "compiler/ir/kernel.h"
+#include "compiler/target/target.h"
+
+typedef struct {
+  const char *bytes;  // and a zero byte after them
+  size_t size;
+} Bytes;
+
+typedef enum {
+  FORM_MACHINE,  // a PTX module for NVIDIA; a relocatable object for the host
+  FORM_BITCODE,  // as it would go to LLVM's code generator
+} CodeForm;
+
+typedef struct {
+  Bytes code;
+  const char *failure;  // what LLVM reported, or NULL
+} Generated;
+
+void initialize_code_generation(void);  // before any other call, on one thread
+
+// Every stage of one configuration. It touches only the kernel and its arena, so kernels can be
+// compiled on several threads. Expressions nest as deep as a program is long: give it a large
+// stack.
+Generated generate_code(const Target *target, Kernel *kernel, CodeForm form);
+Nodes kernel_stages(const Kernel *kernel);  // in the order of the manifest
+
+// The bitcode of one target's kernels, as one module in LLVM's assembly language.
+Bytes print_bitcode(Arena *arena, const Bytes *modules, int count);
+
+// One target's part of a shared library.
+typedef struct {
+  const Target *target;
+  const char *manifest;
+  Bytes device_code;  // for a GPU
+  Nodes stages;       // for the host, by their ENTRY numbers
+} Image;
+
+// A host object that defines `tilec_module`: docs/manifest.md.
+Generated generate_module_table(Arena *arena, const Image *images, int count);
+Bytes simulator_object(void);  // which the code of `sim:` targets calls
+
+#endif

@@ -1,0 +1,59 @@
+// The parts of the emitter that turn the IR's nodes into LLVM's, a file for each.
+#ifndef COMPILER_LLVM_LOWER_H
+#define COMPILER_LLVM_LOWER_H
+
+#include "compiler/llvm/emit.h"
+
+// values.c: where expressions are computed. A buffer's value is its address.
+void open_scope(Emitter *emitter, const Node *owner, LLVMBasicBlockRef preheader_or_null);
+void close_scope(Emitter *emitter);
+void release_heap_arrays(Emitter *emitter, int outermost_depth);
+Scope *innermost_scope(Emitter *emitter);
+void bind_value(Emitter *emitter, const Node *statement, LLVMValueRef value);
+LLVMValueRef value_of(Emitter *emitter, const Node *node);
+
+// statements.c
+void emit_region(Emitter *emitter, const Region *region);
+
+// arithmetic.c: with Tile's meaning, and with no branch.
+LLVMValueRef emit_arithmetic(Emitter *emitter, const Node *node, LLVMValueRef *operands);
+LLVMValueRef emit_extreme(Emitter *emitter, Operation min_or_max, Type type, LLVMValueRef left,
+                          LLVMValueRef right);
+bool never_wraps(const Node *node);  // an `add`, `sub` or `mul` of a signed type, by their ranges
+
+// convert.c
+LLVMValueRef emit_convert(Emitter *emitter, Type to, const Node *from, LLVMValueRef value);
+LLVMValueRef emit_narrow(Emitter *emitter, Type narrow, const Node *from, LLVMValueRef value);
+LLVMTypeRef memory_type(const Emitter *emitter, Type element);  // an integer, for a narrow type
+LLVMValueRef emit_to_memory(Emitter *emitter, Type element, LLVMValueRef value);
+LLVMValueRef emit_from_memory(Emitter *emitter, Type element, LLVMValueRef stored);
+
+// math.c: `div`, `rem` and `sqrt` to `erf` on floats.
+LLVMValueRef emit_math(Emitter *emitter, Operation operation, LLVMValueRef *operands);
+
+// library.c: the functions that math.c leaves to libm or libclc.
+LLVMValueRef emit_library_call(Emitter *emitter, Operation operation, LLVMValueRef *operands);
+void link_libclc(Emitter *emitter);
+
+// memory.c
+LLVMValueRef emit_array(Emitter *emitter, Node *array);
+LLVMValueRef emit_table(Emitter *emitter, const Node *table);
+LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access);
+int access_count(const Node *access);  // of elements
+LLVMValueRef emit_load(Emitter *emitter, Node *load);
+void emit_store(Emitter *emitter, Node *store);
+LLVMValueRef emit_load_wide(Emitter *emitter, Node *load);
+void emit_store_wide(Emitter *emitter, Node *store);
+LLVMValueRef emit_element(Emitter *emitter, const Node *element, LLVMValueRef words);
+
+// atomic.c
+LLVMValueRef emit_atomic(Emitter *emitter, Node *atomic);
+unsigned synchronization_scope(const Emitter *emitter, const char *name);
+void emit_fence(Emitter *emitter, Node *fence);
+
+// host.c: `void entry(const uint64_t *arguments, int64_t first, int64_t end)`.
+const char *host_entry_name(Arena *arena, const Target *target, const Node *stage);
+LLVMValueRef begin_host_entry(Emitter *emitter, const Node *stage);
+void load_host_parameters(Emitter *emitter, const Node *stage, LLVMValueRef arguments);
+
+#endif

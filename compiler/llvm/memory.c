@@ -1,0 +1,227 @@
+// Arrays, tables, loads and stores.
+//
+// A wide access moves a vector of words: 32 bits each, so that narrow elements stay packed until
+// they are used, unless an element is larger or the whole access smaller.
+#include "compiler/llvm/lower.h"
+
+enum { ARRAY_ALIGNMENT = 16 };
+
+// Only `ref` has such arrays, and it has no site to report a fault from.
+static LLVMValueRef emit_heap_array(Emitter *emitter, const Node *array) {
+  LLVMValueRef extent = value_of(emitter, buffer_extent(array, 0));
+  extent = emit_extreme(emitter, IR_MAX, TYPE_I64, extent, constant_like(extent, 1));
+  LLVMValueRef size = constant_i64(emitter, type_bytes(array->buffer->element));
+  LLVMValueRef memory = emit_call(emitter, "calloc", emitter->pointer, extent, size, NULL);
+  Branch failed = begin_branch(emitter, LLVMBuildIsNull(emitter->builder, memory, ""));
+  const char *message = arena_format(emitter->arena, "ref: error: array '%s'", array->buffer->name);
+  emit_call(emitter, "perror", emitter->nothing, constant_string(emitter, message), NULL);
+  emit_call(emitter, "exit", emitter->nothing, constant_i32(emitter, 1), NULL);
+  begin_otherwise(emitter, &failed);
+  end_branch(emitter, &failed, NULL, NULL);
+  APPEND(emitter->arena, innermost_scope(emitter)->heap_arrays, memory);
+  return memory;
+}
+
+LLVMValueRef emit_array(Emitter *emitter, Node *array) {
+  const Buffer *buffer = array->buffer;
+  const Node *extent = buffer_extent(array, 0);
+  int size = type_bytes(buffer->element);
+  if (emitter->target->level == LEVEL_MEANING &&
+      (!is_constant(extent) || integer_of(extent) > emitter->target->private_bytes / size))
+    return emit_heap_array(emitter, array);
+  INVARIANT(is_constant(extent), "array '%s' has no constant extent", buffer->name);
+  int64_t count = integer_of(extent) > 1 ? integer_of(extent) : 1;
+  if (buffer->space == SPACE_SHARED)
+    return emitter->machine->shared_array(emitter, array, count * size);
+
+  LLVMBasicBlockRef here = current_block(emitter),
+                    entry = LLVMGetEntryBasicBlock(emitter->function);
+  LLVMPositionBuilderBefore(emitter->builder, LLVMGetBasicBlockTerminator(entry));
+  LLVMTypeRef type = LLVMArrayType2(memory_type(emitter, buffer->element), (uint64_t)count);
+  LLVMValueRef memory = LLVMBuildAlloca(emitter->builder, type, "");
+  if (count > 1) LLVMSetAlignment(memory, ARRAY_ALIGNMENT);
+  LLVMPositionBuilderAtEnd(emitter->builder, here);
+  emitter->private_bytes += count * size + ARRAY_ALIGNMENT;
+  return memory;
+}
+
+LLVMValueRef emit_table(Emitter *emitter, const Node *table) {
+  const char *name = arena_format(emitter->arena, "table%d", table->id);
+  LLVMValueRef global = LLVMGetNamedGlobal(emitter->module, name);
+  if (global) return global;
+  Type element = table->buffer->element;
+  int64_t count = integer_of(buffer_extent(table, 0));
+  LLVMValueRef *values = NEW_ARRAY(emitter->arena, LLVMValueRef, count);
+  for (int64_t index = 0; index < count; index++) {
+    LLVMValueRef value = constant_from_bits(emitter, element, table->buffer->data[index]);
+    values[index] = emit_to_memory(emitter, element, value);
+  }
+  LLVMTypeRef type = memory_type(emitter, element);
+  return constant_global(emitter, LLVMConstArray2(type, values, (uint64_t)count), name);
+}
+
+static bool is_small_constant(const Node *node) {
+  const int64_t limit = 1 << 24;  // so that the offset in bytes fits an instruction
+  return is_constant(node) && integer_of(node) > -limit && integer_of(node) < limit;
+}
+
+// Gives the index without the constants that it adds, which go to `offset`; NULL if nothing is
+// left.
+static LLVMValueRef split_index(Emitter *emitter, const Node *index, int64_t *offset) {
+  if (is_small_constant(index)) {
+    *offset += integer_of(index);
+    return NULL;
+  }
+  if (index->operation == IR_CONVERT && index->operands[0]->type == TYPE_I32)
+    return split_index(emitter, index->operands[0], offset);
+  if (index->operation == IR_ADD && is_small_constant(index->operands[1]) &&
+      (index->type == TYPE_I64 || never_wraps(index)) && *offset == 0) {
+    *offset = integer_of(index->operands[1]);
+    return split_index(emitter, index->operands[0], offset);
+  }
+  return emit_resize(emitter, value_of(emitter, index), emitter->i64, true);
+}
+
+static Address emit_address(Emitter *emitter, Node *access) {
+  const Buffer *buffer = access->operands[0]->buffer;
+  Address address = {.pointer = value_of(emitter, access->operands[0])};
+  LLVMValueRef index = split_index(emitter, access->operands[1], &address.offset);
+  address.offset *= type_bytes(buffer->element);
+  if (index)
+    address.pointer = LLVMBuildGEP2(emitter->builder, memory_type(emitter, buffer->element),
+                                    address.pointer, &index, 1, "");
+  return address;
+}
+
+LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access) {
+  if (emitter->machine->observe) emitter->machine->observe(emitter, access);
+  Address address = emit_address(emitter, access);
+  return emit_byte_offset(emitter, address.pointer, constant_i64(emitter, address.offset));
+}
+
+static bool is_read_only(const Buffer *buffer) {
+  return buffer->read_only || buffer->space == SPACE_CONSTANT;
+}
+
+// Tells LLVM that no store changes what is read-only, so that it vectorises with no check.
+static void mark_alias_scope(Emitter *emitter, LLVMValueRef instruction, const char *kind) {
+  if (!emitter->read_only_scope) {
+    LLVMMetadataRef scope = self_metadata(emitter, self_metadata(emitter, NULL));
+    emitter->read_only_scope = LLVMMDNodeInContext2(emitter->context, &scope, 1);
+  }
+  set_metadata(emitter, instruction, kind, emitter->read_only_scope);
+}
+
+int access_count(const Node *access) {
+  bool is_wide = access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE;
+  return is_wide ? (int)access->number : 1;
+}
+
+static unsigned access_bytes(const Node *access) {
+  return (unsigned)(access_count(access) * type_bytes(access->operands[0]->buffer->element));
+}
+
+static LLVMValueRef load_as(Emitter *emitter, Node *access, LLVMTypeRef type) {
+  LLVMValueRef load =
+      LLVMBuildLoad2(emitter->builder, type, emit_access_pointer(emitter, access), "");
+  LLVMSetAlignment(load, access_bytes(access));
+  if (is_read_only(access->operands[0]->buffer)) {
+    set_metadata(emitter, load, "invariant.load", LLVMMDNodeInContext2(emitter->context, NULL, 0));
+    mark_alias_scope(emitter, load, "alias.scope");
+  }
+  return load;
+}
+
+static void store_as_is(Emitter *emitter, Node *access, LLVMValueRef stored) {
+  LLVMValueRef store =
+      LLVMBuildStore(emitter->builder, stored, emit_access_pointer(emitter, access));
+  LLVMSetAlignment(store, access_bytes(access));
+  mark_alias_scope(emitter, store, "noalias");
+}
+
+LLVMValueRef emit_load(Emitter *emitter, Node *load) {
+  const Buffer *buffer = load->operands[0]->buffer;
+  return emit_from_memory(emitter, buffer->element,
+                          load_as(emitter, load, memory_type(emitter, buffer->element)));
+}
+
+void emit_store(Emitter *emitter, Node *store) {
+  LLVMValueRef value = value_of(emitter, access_values(store)[0]);
+  store_as_is(emitter, store, emit_to_memory(emitter, store->operands[0]->buffer->element, value));
+}
+
+static int word_bytes(const Node *access) {
+  if (type_bytes(access->operands[0]->buffer->element) == 8) return 8;
+  return access_bytes(access) < 4 ? (int)access_bytes(access) : 4;
+}
+
+static LLVMTypeRef words_type(const Emitter *emitter, const Node *access) {
+  int bytes = word_bytes(access);
+  return LLVMVectorType(integer_type(emitter, 8 * bytes), access_bytes(access) / (unsigned)bytes);
+}
+
+static bool is_predicated(const Emitter *emitter, const Node *access) {
+  return emitter->machine->masked_load && access->operands[0]->buffer->space != SPACE_PRIVATE;
+}
+
+// What the taken way computes must not be remembered after it.
+static Branch begin_masked(Emitter *emitter, LLVMValueRef mask) {
+  Branch branch = begin_branch(emitter, mask);
+  open_scope(emitter, NULL, NULL);
+  return branch;
+}
+
+static LLVMValueRef end_masked(Emitter *emitter, Branch *branch, LLVMValueRef loaded_or_null) {
+  close_scope(emitter);
+  begin_otherwise(emitter, branch);
+  return end_branch(emitter, branch, loaded_or_null,
+                    loaded_or_null ? LLVMConstNull(LLVMTypeOf(loaded_or_null)) : NULL);
+}
+
+LLVMValueRef emit_load_wide(Emitter *emitter, Node *load) {
+  LLVMTypeRef type = words_type(emitter, load);
+  if (is_integer_constant(load->operands[2], true)) return load_as(emitter, load, type);
+  LLVMValueRef mask = value_of(emitter, load->operands[2]);
+  if (is_predicated(emitter, load))
+    return emitter->machine->masked_load(emitter, load->operands[0]->buffer,
+                                         emit_address(emitter, load), mask, type);
+  Branch branch = begin_masked(emitter, mask);
+  return end_masked(emitter, &branch, load_as(emitter, load, type));
+}
+
+LLVMValueRef emit_element(Emitter *emitter, const Node *element, LLVMValueRef words) {
+  const Node *load = element->operands[0];
+  Type type = load->operands[0]->buffer->element;
+  int byte = (int)element->number * type_bytes(type), size = word_bytes(load);
+  LLVMValueRef word =
+      LLVMBuildExtractElement(emitter->builder, words, constant_i32(emitter, byte / size), "");
+  if (byte % size) word = emit_with(emitter, LLVMLShr, word, 8 * (int64_t)(byte % size));
+  return emit_from_memory(emitter, type, emit_from_bits(emitter, word, memory_type(emitter, type)));
+}
+
+static LLVMValueRef pack_words(Emitter *emitter, Node *store) {
+  Type element = store->operands[0]->buffer->element;
+  LLVMTypeRef type = LLVMVectorType(memory_type(emitter, element), (unsigned)access_count(store));
+  LLVMValueRef packed = LLVMGetPoison(type);
+  for (int index = 0; index < access_count(store); index++) {
+    LLVMValueRef value = value_of(emitter, access_values(store)[index]);
+    packed =
+        LLVMBuildInsertElement(emitter->builder, packed, emit_to_memory(emitter, element, value),
+                               constant_i32(emitter, index), "");
+  }
+  return LLVMBuildBitCast(emitter->builder, packed, words_type(emitter, store), "");
+}
+
+void emit_store_wide(Emitter *emitter, Node *store) {
+  LLVMValueRef words = pack_words(emitter, store), mask = value_of(emitter, store->operands[2]);
+  if (is_integer_constant(store->operands[2], true)) {
+    store_as_is(emitter, store, words);
+  } else if (is_predicated(emitter, store)) {
+    emitter->machine->masked_store(emitter, store->operands[0]->buffer,
+                                   emit_address(emitter, store), mask, words);
+  } else {
+    Branch branch = begin_masked(emitter, mask);
+    store_as_is(emitter, store, words);
+    end_masked(emitter, &branch, NULL);
+  }
+}

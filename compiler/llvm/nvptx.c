@@ -1,0 +1,180 @@
+// Code for NVIDIA GPUs.
+#include <inttypes.h>
+#include <string.h>
+
+#include "compiler/llvm/lower.h"
+
+enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, MAX_WORDS = 4 };
+
+static LLVMValueRef read_register(Emitter *emitter, const char *name) {
+  return emit_intrinsic(emitter, name, NULL, NULL);
+}
+
+static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
+  int count = stage->operand_count - 1;
+  LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, count + 1);
+  for (int index = 0; index <= count; index++) types[index] = emitter->i64;
+  LLVMValueRef entry = begin_function(emitter, stage->stage->name, types, count + 1);
+  LLVMSetFunctionCallConv(entry, LLVMPTXKernelCallConv);
+  add_attribute(emitter, entry, LLVMAttributeFunctionIndex, "convergent");
+  LLVMAddTargetDependentFunctionAttr(entry, "nvvm.reqntid",
+                                     arena_format(emitter->arena, "%d", stage->stage->threads));
+  for (int index = 0; index < count; index++)
+    emitter->parameters[index] = LLVMGetParam(entry, (unsigned)index);
+  LLVMValueRef block = read_register(emitter, "llvm.nvvm.read.ptx.sreg.ctaid.x");
+  emitter->block_index = emit_binary(emitter, LLVMAdd, LLVMGetParam(entry, (unsigned)count),
+                                     emit_resize(emitter, block, emitter->i64, false));
+  emitter->thread_index = read_register(emitter, "llvm.nvvm.read.ptx.sreg.tid.x");
+  emit_region(emitter, stage->regions[0]);
+  LLVMBuildRetVoid(emitter->builder);
+}
+
+static LLVMValueRef emit_shared_array(Emitter *emitter, Node *array, int64_t bytes) {
+  LLVMTypeRef type = LLVMArrayType2(integer_type(emitter, 8), (uint64_t)bytes);
+  const char *name = arena_format(emitter->arena, "shared%d", array->id);
+  LLVMValueRef global = LLVMAddGlobalInAddressSpace(emitter->module, type, name, SHARED_SPACE);
+  LLVMSetInitializer(global, LLVMGetUndef(type));
+  LLVMSetLinkage(global, LLVMInternalLinkage);
+  LLVMSetAlignment(global, 16);
+  return global;
+}
+
+static void emit_barrier(Emitter *emitter, Node *barrier) {
+  (void)barrier;
+  emit_intrinsic(emitter, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, constant_i32(emitter, 0),
+                 NULL);
+}
+
+static LLVMValueRef emit_butterfly(Emitter *emitter, Node *shuffle, LLVMValueRef word) {
+  LLVMValueRef all_lanes = constant_i32(emitter, -1), last_lane = constant_i32(emitter, 31);
+  return emit_intrinsic(emitter, "llvm.nvvm.shfl.sync.bfly.i32", NULL, all_lanes, word,
+                        constant_i32(emitter, (int64_t)shuffle->number), last_lane, NULL);
+}
+
+// A masked access is a predicated instruction. LLVM has none to offer, and given a branch it moves
+// the first use of the loaded words into it, so that each load waits before the next can start.
+//
+//   mov.b32 $0, 0; mov.b32 $1, 0; @$3 ld.global.nc.v2.b32 {$0, $1}, [$2+512];
+typedef struct {
+  int count, bits;             // of its words
+  LLVMTypeRef word;            // in a register, which has at least 16 bits
+  const char *suffix, *words;  // of the instruction, and its list of operands
+  const char *constraints;     // of the words, the address and the mask
+} Predicated;
+
+static const char *constraint_for(int bits) { return bits == 64 ? "l" : bits == 32 ? "r" : "h"; }
+
+static Predicated describe_predicated(Emitter *emitter, LLVMTypeRef vector, const char *modifier) {
+  Predicated access = {.count = (int)LLVMGetVectorSize(vector),
+                       .bits = bit_width(LLVMGetElementType(vector))};
+  INVARIANT(access.count * access.bits <= 128, "an access is wider than the target's widest");
+  access.word = integer_type(emitter, access.bits < 16 ? 16 : access.bits);
+  access.suffix = access.count == 1
+                      ? arena_format(emitter->arena, ".b%d", access.bits)
+                      : arena_format(emitter->arena, ".v%d.b%d", access.count, access.bits);
+  Text words = {.arena = emitter->arena}, constraints = {.arena = emitter->arena};
+  for (int index = 0; index < access.count; index++) {
+    text_format(&words, "%s$%d", index ? ", " : "", index);
+    text_format(&constraints, "%s%s,", modifier, constraint_for(access.bits));
+  }
+  text_format(&constraints, "l,b");
+  access.words = text_string(&words);
+  access.constraints = text_string(&constraints);
+  return access;
+}
+
+static LLVMValueRef emit_assembly(Emitter *emitter, const char *text, const char *constraints,
+                                  LLVMTypeRef result, LLVMValueRef *arguments, int count) {
+  LLVMTypeRef types[MAX_WORDS + 2];
+  for (int index = 0; index < count; index++) types[index] = LLVMTypeOf(arguments[index]);
+  LLVMTypeRef type = LLVMFunctionType(result, types, (unsigned)count, false);
+  LLVMValueRef assembly =
+      LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
+                       LLVMInlineAsmDialectATT, false);
+  return LLVMBuildCall2(emitter->builder, type, assembly, arguments, (unsigned)count, "");
+}
+
+static const char *space_name(const Buffer *buffer) {
+  if (buffer->space == SPACE_SHARED) return "shared";
+  return buffer->read_only ? "global.nc" : "global";
+}
+
+static LLVMValueRef emit_masked_load(Emitter *emitter, const Buffer *buffer, Address address,
+                                     LLVMValueRef mask, LLVMTypeRef words) {
+  Predicated access = describe_predicated(emitter, words, "=&");
+  Text text = {.arena = emitter->arena};
+  LLVMTypeRef fields[MAX_WORDS];
+  for (int index = 0; index < access.count; index++) {
+    text_format(&text, "mov.b%d $%d, 0; ", bit_width(access.word), index);
+    fields[index] = access.word;
+  }
+  text_format(&text, "@$%d ld.%s%s {%s}, [$%d+%" PRId64 "];", access.count + 1, space_name(buffer),
+              access.suffix, access.words, access.count, address.offset);
+  bool is_one = access.count == 1;
+  LLVMTypeRef result =
+      is_one ? access.word
+             : LLVMStructTypeInContext(emitter->context, fields, (unsigned)access.count, false);
+  LLVMValueRef arguments[] = {address.pointer, mask};
+  LLVMValueRef loaded =
+      emit_assembly(emitter, text_string(&text), access.constraints, result, arguments, 2);
+  LLVMValueRef vector = LLVMGetPoison(words);
+  for (int index = 0; index < access.count; index++) {
+    LLVMValueRef word =
+        is_one ? loaded : LLVMBuildExtractValue(emitter->builder, loaded, (unsigned)index, "");
+    word = emit_from_bits(emitter, word, LLVMGetElementType(words));
+    vector =
+        LLVMBuildInsertElement(emitter->builder, vector, word, constant_i32(emitter, index), "");
+  }
+  return vector;
+}
+
+static void emit_masked_store(Emitter *emitter, const Buffer *buffer, Address address,
+                              LLVMValueRef mask, LLVMValueRef words) {
+  Predicated access = describe_predicated(emitter, LLVMTypeOf(words), "");
+  LLVMValueRef arguments[MAX_WORDS + 2];
+  for (int index = 0; index < access.count; index++) {
+    LLVMValueRef word =
+        LLVMBuildExtractElement(emitter->builder, words, constant_i32(emitter, index), "");
+    arguments[index] = emit_resize(emitter, word, access.word, false);
+  }
+  arguments[access.count] = address.pointer;
+  arguments[access.count + 1] = mask;
+  const char *text =
+      arena_format(emitter->arena, "@$%d st.%s%s [$%d+%" PRId64 "], {%s};", access.count + 1,
+                   space_name(buffer), access.suffix, access.count, address.offset, access.words);
+  emit_assembly(emitter, text, access.constraints, emitter->nothing, arguments, access.count + 2);
+}
+
+static LLVMValueRef emit_approximation(Emitter *emitter, Approximation function,
+                                       LLVMValueRef operand) {
+  static const char *const names[] = {
+      [APPROXIMATE_RECIPROCAL] = "llvm.nvvm.rcp.approx.ftz.f",
+      [APPROXIMATE_SQRT] = "llvm.nvvm.sqrt.approx.ftz.f",
+      [APPROXIMATE_RSQRT] = "llvm.nvvm.rsqrt.approx.ftz.f",
+      [APPROXIMATE_LOG2] = "llvm.nvvm.lg2.approx.ftz.f",
+      [APPROXIMATE_SIN] = "llvm.nvvm.sin.approx.ftz.f",
+      [APPROXIMATE_COS] = "llvm.nvvm.cos.approx.ftz.f",
+  };
+  if (function == APPROXIMATE_EXP2)
+    return emit_unary_intrinsic(emitter, "llvm.nvvm.ex2.approx.ftz", operand);
+  if (function != APPROXIMATE_TANH)
+    return emit_intrinsic(emitter, names[function], NULL, operand, NULL);
+  LLVMValueRef result = emit_unary_intrinsic(emitter, "llvm.tanh", operand);
+  LLVMSetFastMathFlags(result, LLVMFastMathApproxFunc);
+  return result;
+}
+
+const Machine nvptx_machine = {
+    .global_space = GLOBAL_SPACE,
+    .device_scope = "device",
+    .block_scope = "block",
+    .flushes_atomic_add = true,
+    .emit_stage = emit_nvptx_stage,
+    .shared_array = emit_shared_array,
+    .barrier = emit_barrier,
+    .fence = emit_fence,
+    .shuffle = emit_butterfly,
+    .masked_load = emit_masked_load,
+    .masked_store = emit_masked_store,
+    .approximate = emit_approximation,
+};

@@ -1,0 +1,152 @@
+// A stack for each thread of a block, and the barriers and shuffles that switch between them.
+// ucontext starts a fiber; __builtin_longjmp resumes it, with no system call.
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "compiler/llvm/simulator/simulation.h"
+
+enum {
+  ENDED = -1,
+  STACK_MARGIN = 512 << 10,  // for spills, and for printing a finding
+  STACK_STAGGER = 64 * 67,   // keeps the stacks' tops out of each other's cache sets
+};
+
+typedef struct {
+  Resumption resumption;
+  int waits_at;  // a site, or ENDED
+  uint32_t offered, received;
+  int lane_mask;
+} Fiber;
+
+typedef struct Fibers {
+  Resumption scheduler;
+  char *stacks;
+  size_t stack_bytes;
+  Fiber threads[MAX_THREADS];
+} Fibers;
+
+// The two builtins may not share a function.
+__attribute__((noinline)) static _Noreturn void resume(Resumption resumption) {
+  __builtin_longjmp(resumption, 1);
+}
+
+__attribute__((noinline)) static void switch_to(Resumption next, Resumption saved) {
+  if (!__builtin_setjmp(saved)) resume(next);
+}
+
+static Fiber *running_fiber(Simulation *simulation) {
+  return &simulation->fibers->threads[simulation->thread];
+}
+
+static void wait_at(Simulation *simulation, int site) {
+  Fiber *fiber = running_fiber(simulation);
+  fiber->waits_at = site;
+  switch_to(simulation->fibers->scheduler, fiber->resumption);
+}
+
+void tile_simulate_barrier(Simulation *simulation, int32_t site) { wait_at(simulation, site); }
+
+uint32_t tile_simulate_shuffle(Simulation *simulation, int32_t site, uint32_t word,
+                               int32_t lane_mask) {
+  Fiber *fiber = running_fiber(simulation);
+  fiber->offered = word;
+  fiber->lane_mask = lane_mask;
+  wait_at(simulation, site);
+  return fiber->received;
+}
+
+// makecontext passes only `int`s.
+static void fiber_main(unsigned high, unsigned low) {
+  Simulation *simulation = (Simulation *)((uintptr_t)high << 32 | low);
+  for (;;) {
+    wait_at(simulation, ENDED);
+    run_thread(simulation);
+  }
+}
+
+__attribute__((noinline)) static void start_fiber(Simulation *simulation, ucontext_t *context) {
+  if (!__builtin_setjmp(simulation->fibers->scheduler)) setcontext(context);
+}
+
+void create_fibers(Simulation *simulation) {
+  Fibers *fibers = simulation->fibers = allocate(simulation, sizeof(Fibers));
+  size_t threads = (size_t)simulation->stage->threads;
+  fibers->stack_bytes =
+      ((size_t)simulation->stage->private_bytes & ~(size_t)63) + STACK_MARGIN + STACK_STAGGER;
+  void *stacks = mmap(NULL, threads * fibers->stack_bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (stacks == MAP_FAILED) report_finding(simulation, -1, "out of memory");
+  fibers->stacks = stacks;
+  madvise(stacks, threads * fibers->stack_bytes, MADV_NOHUGEPAGE);  // little of each is touched
+  ucontext_t context;
+  getcontext(&context);
+  uintptr_t address = (uintptr_t)simulation;
+  for (size_t thread = 0; thread < threads; thread++) {
+    context.uc_stack = (stack_t){.ss_sp = fibers->stacks + thread * fibers->stack_bytes,
+                                 .ss_size = fibers->stack_bytes};
+    context.uc_link = NULL;
+    makecontext(&context, (void (*)(void))fiber_main, 2, (unsigned)(address >> 32),
+                (unsigned)address);
+    simulation->thread = (int)thread;
+    start_fiber(simulation, &context);
+  }
+}
+
+void free_fibers(Simulation *simulation) {
+  const Fibers *fibers = simulation->fibers;
+  if (fibers && fibers->stacks)
+    munmap(fibers->stacks, (size_t)simulation->stage->threads * fibers->stack_bytes);
+}
+
+static bool is_shuffle(const Simulation *simulation, int site) {
+  return site != ENDED && simulation->stage->sites[site].action == DOES_SHUFFLE;
+}
+
+// Gives the site at which threads `first` up to `end` all wait.
+static int common_site(Simulation *simulation, int first, int end) {
+  const Fiber *threads = simulation->fibers->threads;
+  for (int thread = first + 1; thread < end; thread++) {
+    if (threads[thread].waits_at == threads[first].waits_at) continue;
+    bool blames_first =
+        threads[thread].waits_at == ENDED || is_shuffle(simulation, threads[first].waits_at);
+    simulation->thread = blames_first ? first : thread;
+    int other = blames_first ? thread : first;
+    int site = threads[simulation->thread].waits_at, elsewhere = threads[other].waits_at;
+    report_finding(simulation, site, "divergent %s: thread %d %s%s",
+                   is_shuffle(simulation, site) ? "shuffle" : "barrier", other,
+                   elsewhere == ENDED ? "ended without reaching it" : "waits at ",
+                   elsewhere == ENDED ? "" : simulation->stage->sites[elsewhere].place);
+  }
+  return threads[first].waits_at;
+}
+
+// Until it ends or reaches a barrier.
+static void run_warp(Simulation *simulation, int first, int end) {
+  Fibers *fibers = simulation->fibers;
+  for (;;) {
+    for (int thread = first; thread < end; thread++) {
+      simulation->thread = thread;
+      switch_to(fibers->threads[thread].resumption, fibers->scheduler);
+    }
+    if (simulation->banks) count_conflicts(simulation);
+    int site = common_site(simulation, first, end);
+    if (!is_shuffle(simulation, site)) return;
+    for (int thread = first; thread < end; thread++) {
+      int source = first + ((thread - first) ^ fibers->threads[thread].lane_mask);
+      if (source >= end)
+        report_finding(simulation, site, "a shuffle reads a lane that is not there");
+      fibers->threads[thread].received = fibers->threads[source].offered;
+    }
+  }
+}
+
+void run_fibers(Simulation *simulation) {
+  int threads = (int)simulation->stage->threads, width = (int)simulation->stage->warp_width;
+  for (;;) {
+    for (int first = 0; first < threads; first += width)
+      run_warp(simulation, first, first + width < threads ? first + width : threads);
+    if (common_site(simulation, 0, threads) == ENDED) return;
+    simulation->last_barrier = tick(simulation);
+    order_at_barrier(simulation);
+  }
+}

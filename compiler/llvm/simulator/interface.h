@@ -1,0 +1,56 @@
+// What the code of a `sim:` target calls. simulated.c writes these structures and calls as LLVM IR,
+// and this folder is built apart and linked into each library that has such code.
+#ifndef COMPILER_LLVM_SIMULATOR_INTERFACE_H
+#define COMPILER_LLVM_SIMULATOR_INTERFACE_H
+
+#include <stdint.h>
+
+typedef struct Simulation Simulation;
+
+typedef enum { DOES_READ, DOES_WRITE, DOES_ATOMIC, DOES_BARRIER, DOES_SHUFFLE } Action;
+typedef enum { IN_UNCONTENDED, IN_SHARED, IN_GLOBAL } Memory;  // the first: private or read-only
+
+// An access, barrier or shuffle in the code. Calls name it by its place in the stage's list.
+typedef struct {
+  const char *place;   // FILE:LINE
+  const char *buffer;  // of an access
+  int32_t action, memory;
+  int32_t element_bytes, count;
+} CodeSite;
+
+typedef struct {
+  void (*run_thread)(Simulation *simulation, const uint64_t *arguments, char *shared, int64_t block,
+                     int32_t thread);
+  const CodeSite *sites;
+  int64_t site_count, threads, warp_width, shared_bytes, private_bytes;
+  int64_t synchronizes;  // it has a barrier or a shuffle
+} SimulatedStage;
+
+// `arguments[0]` is the address of the status word.
+void tile_simulate(const SimulatedStage *stage, const uint64_t *arguments, int64_t first,
+                   int64_t end);
+
+// These do not return after a finding. A buffer has the elements from `low` up to `end`.
+void tile_simulate_access(Simulation *simulation, int32_t site, const char *buffer, int64_t index,
+                          int64_t low, int64_t end);
+void tile_simulate_barrier(Simulation *simulation, int32_t site);
+uint32_t tile_simulate_shuffle(Simulation *simulation, int32_t site, uint32_t word,
+                               int32_t lane_mask);
+void tile_simulate_fence(Simulation *simulation);
+
+// `f32` instructions that are right to within a few ulp (`tanh`: 2^-11), and that take subnormal
+// operands and results for zero.
+typedef enum {
+  APPROXIMATE_RECIPROCAL,
+  APPROXIMATE_SQRT,
+  APPROXIMATE_RSQRT,
+  APPROXIMATE_EXP2,
+  APPROXIMATE_LOG2,
+  APPROXIMATE_SIN,
+  APPROXIMATE_COS,
+  APPROXIMATE_TANH,
+} Approximation;
+
+float tile_simulate_approximation(int32_t function, float operand);
+
+#endif

@@ -1,0 +1,189 @@
+// Checks each access: that it is inside its buffer and aligned, and that everything it conflicts
+// with happened before it. Each element has a shadow that names its last write, and two of its
+// reads and of its atomics: the last, and an earlier one that the last does not follow.
+#include <inttypes.h>
+
+#include "compiler/llvm/simulator/simulation.h"
+
+enum { PAGE_ELEMENTS = 1024, FIRST_CAPACITY = 256 };
+
+typedef struct {
+  Time time;
+  uint32_t thread : 10, site : 22;
+} Event;
+
+typedef struct {
+  Event last, rival;
+} Events;
+
+typedef struct {
+  Events events;
+  uint32_t release;
+} Atomics;
+
+// Reads and atomics get their shadows when the first comes.
+typedef struct {
+  uint64_t key;
+  Events *reads;
+  Atomics *atomics;
+  Event writes[PAGE_ELEMENTS];
+} Page;
+
+typedef struct Shadow {
+  Page **table;  // open addressing
+  size_t count, capacity;
+  Page **recent;  // for each site
+} Shadow;
+
+void create_shadow(Simulation *simulation) {
+  Shadow *shadow = simulation->shadow = allocate(simulation, sizeof(Shadow));
+  shadow->capacity = FIRST_CAPACITY;
+  shadow->table = allocate(simulation, shadow->capacity * sizeof(Page *));
+  shadow->recent = allocate(simulation, (size_t)simulation->stage->site_count * sizeof(Page *));
+}
+
+static Page **find_slot(const Shadow *shadow, uint64_t key) {
+  size_t slot = key * 0x9e3779b97f4a7c15 >> 32;
+  for (;; slot++) {
+    Page **entry = &shadow->table[slot & (shadow->capacity - 1)];
+    if (!*entry || (*entry)->key == key) return entry;
+  }
+}
+
+static Page *find_page(Simulation *simulation, uint64_t key) {
+  Shadow *shadow = simulation->shadow;
+  Page *page = *find_slot(shadow, key);
+  if (page) return page;
+  if (2 * ++shadow->count > shadow->capacity) {
+    Shadow old = *shadow;
+    shadow->capacity *= 4;
+    shadow->table = allocate(simulation, shadow->capacity * sizeof(Page *));
+    for (size_t slot = 0; slot < old.capacity; slot++)
+      if (old.table[slot]) *find_slot(shadow, old.table[slot]->key) = old.table[slot];
+  }
+  page = allocate(simulation, sizeof(Page));
+  page->key = key;
+  return *find_slot(shadow, key) = page;
+}
+
+// An access to one element.
+typedef struct {
+  Simulation *simulation;
+  const CodeSite *site;
+  Event event;
+  int64_t index;
+  Time oldest;  // earlier events were on another block's shared memory
+} Touch;
+
+static int64_t block_at(const Simulation *simulation, Time time) {
+  size_t index = simulation->blocks.count - 1;
+  while (simulation->blocks.items[index].time > time) index--;
+  return simulation->blocks.items[index].number;
+}
+
+static _Noreturn void report_race(const Touch *touch, Event other) {
+  static const char *const actions[] = {
+      [DOES_READ] = "read", [DOES_WRITE] = "write", [DOES_ATOMIC] = "atomic update"};
+  Simulation *simulation = touch->simulation;
+  const CodeSite *site = touch->site, *other_site = &simulation->stage->sites[other.site];
+  report_finding(simulation, (int)touch->event.site,
+                 "race in %s memory on element %" PRId64
+                 " of '%s': no %s orders this %s after the "
+                 "%s at %s by thread %d of block %" PRId64,
+                 site->memory == IN_SHARED ? "shared" : "global", touch->index, site->buffer,
+                 other.time < simulation->block_start ? "fence and atomic" : "barrier",
+                 actions[site->action], actions[other_site->action], other_site->place,
+                 (int)other.thread, block_at(simulation, other.time));
+}
+
+static bool is_unordered_in_block(const Touch *touch, Event event) {
+  return event.time >= touch->simulation->last_barrier && event.thread != touch->event.thread;
+}
+
+static bool is_of_earlier_block(const Touch *touch, Event event) {
+  return event.time >= touch->oldest && event.time < touch->simulation->block_start;
+}
+
+static inline void require_order(const Touch *touch, Event earlier) {
+  if (is_unordered_in_block(touch, earlier) ||
+      (is_of_earlier_block(touch, earlier) &&
+       !is_acquired(touch->simulation, earlier.time, (int)earlier.thread)))
+    report_race(touch, earlier);
+}
+
+static inline void require_order_of_all(const Touch *touch, const Events *events) {
+  require_order(touch, events->last);
+  require_order(touch, events->rival);
+}
+
+static inline void remember(const Touch *touch, Events *events) {
+  if (is_of_earlier_block(touch, events->last) ||
+      (is_unordered_in_block(touch, events->last) && !is_of_earlier_block(touch, events->rival)))
+    events->rival = events->last;
+  events->last = touch->event;
+}
+
+static void check_element(const Touch *touch, Page *page, size_t cell) {
+  Simulation *simulation = touch->simulation;
+  Action action = (Action)touch->site->action;
+  require_order(touch, page->writes[cell]);
+  if (action != DOES_READ && page->reads) require_order_of_all(touch, &page->reads[cell]);
+  if (action != DOES_ATOMIC && page->atomics)
+    require_order_of_all(touch, &page->atomics[cell].events);
+  if (action == DOES_WRITE) {
+    page->writes[cell] = touch->event;
+    if (page->atomics) page->atomics[cell].release = 0;
+    return;
+  }
+  if (touch->site->memory == IN_SHARED && page->writes[cell].time < touch->oldest)
+    report_finding(simulation, (int)touch->event.site,
+                   "read of unwritten shared memory: element %" PRId64 " of '%s'", touch->index,
+                   touch->site->buffer);
+  if (action == DOES_READ) {
+    if (!page->reads) page->reads = allocate(simulation, PAGE_ELEMENTS * sizeof(Events));
+    remember(touch, &page->reads[cell]);
+    return;
+  }
+  if (!page->atomics) page->atomics = allocate(simulation, PAGE_ELEMENTS * sizeof(Atomics));
+  remember(touch, &page->atomics[cell].events);
+  if (touch->site->memory == IN_GLOBAL) order_at_atomic(simulation, &page->atomics[cell].release);
+}
+
+static void check_elements(Simulation *simulation, int site_number, uintptr_t address,
+                           int64_t index) {
+  const CodeSite *site = &simulation->stage->sites[site_number];
+  // Elements of each size have shadows of their own. Being aligned, an access is within one page.
+  int size_bits = __builtin_ctz((unsigned)site->element_bytes);
+  uint64_t element = address >> size_bits, key = element / PAGE_ELEMENTS * 4 + (unsigned)size_bits;
+  Page **page = &simulation->shadow->recent[site_number];
+  if (!*page || (*page)->key != key) *page = find_page(simulation, key);
+  Touch touch = {simulation,
+                 site,
+                 {simulation->now, (uint32_t)simulation->thread, (uint32_t)site_number},
+                 index,
+                 site->memory == IN_SHARED ? simulation->block_start : 1};
+  for (int offset = 0; offset < site->count; offset++, touch.index++)
+    check_element(&touch, *page, element % PAGE_ELEMENTS + (size_t)offset);
+}
+
+void tile_simulate_access(Simulation *simulation, int32_t site_number, const char *buffer,
+                          int64_t index, int64_t low, int64_t end) {
+  const CodeSite *site = &simulation->stage->sites[site_number];
+  if (index < low || index > end - site->count)
+    report_finding(simulation, site_number,
+                   "access outside '%s': %d element%s at index %" PRId64
+                   ", where indices run from %" PRId64 " up to %" PRId64,
+                   site->buffer, site->count, site->count == 1 ? "" : "s", index, low, end);
+  uintptr_t address = (uintptr_t)buffer + (uintptr_t)(index * site->element_bytes);
+  unsigned bytes = (unsigned)(site->count * site->element_bytes);
+  if (address & (bytes - 1))
+    report_finding(simulation, site_number,
+                   "misaligned access to '%s': %u bytes at index %" PRId64
+                   ", which is %u bytes past a multiple of that",
+                   site->buffer, bytes, index, (unsigned)(address & (bytes - 1)));
+  // Threads that fault race for the status word by design.
+  if (site->memory == IN_UNCONTENDED || address == (uintptr_t)simulation->status) return;
+  if (simulation->banks && site->memory == IN_SHARED)
+    note_shared_access(simulation, site_number, address);
+  check_elements(simulation, site_number, address, index);
+}

@@ -1,0 +1,168 @@
+// Turns the structured statements of a stage into basic blocks.
+#include <string.h>
+
+#include "compiler/llvm/lower.h"
+
+// Gives what the region yields, or NULL.
+static LLVMValueRef emit_statements(Emitter *emitter, const Region *region);
+
+static LLVMValueRef emit_nested(Emitter *emitter, const Region *region) {
+  open_scope(emitter, region->owner, NULL);
+  LLVMValueRef yielded = emit_statements(emitter, region);
+  close_scope(emitter);
+  return yielded;
+}
+
+void emit_region(Emitter *emitter, const Region *region) { emit_nested(emitter, region); }
+
+// On a GPU the passes have done all the unrolling that is wanted.
+static void mark_back_edge(Emitter *emitter, LLVMValueRef branch) {
+  if (emitter->machine->unrolls_loops) return;
+  const char *name = "llvm.loop.unroll.disable";
+  LLVMMetadataRef option = LLVMMDStringInContext2(emitter->context, name, strlen(name));
+  set_metadata(emitter, branch, "llvm.loop",
+               self_metadata(emitter, LLVMMDNodeInContext2(emitter->context, &option, 1)));
+}
+
+// Whether an iterator can take the step that passes its end.
+static bool can_overshoot(const Node *loop) {
+  if (!is_signed(loop->type)) return false;
+  int64_t highest = type_bytes(loop->type) == 8 ? INT64_MAX : INT32_MAX;
+  int64_t step = loop->operands[2]->range.high;
+  return step > 0 && loop->operands[1]->range.high <= highest - (step - 1);
+}
+
+static void emit_for(Emitter *emitter, const Node *loop) {
+  LLVMValueRef start = value_of(emitter, loop->operands[0]);
+  LLVMValueRef end = value_of(emitter, loop->operands[1]);
+  LLVMValueRef step = value_of(emitter, loop->operands[2]);
+  LLVMIntPredicate below = is_signed(loop->type) ? LLVMIntSLT : LLVMIntULT;
+  LLVMBasicBlockRef preheader = current_block(emitter), entry = new_block(emitter);
+  LLVMBasicBlockRef body = new_block(emitter), after = new_block(emitter);
+  LLVMBuildCondBr(emitter->builder, emit_compare(emitter, below, start, end), entry, after);
+
+  continue_in(emitter, entry);
+  LLVMValueRef first = start;
+  if (loop->loop->reverse) {
+    LLVMValueRef highest = emit_with(emitter, LLVMSub, end, 1);
+    LLVMValueRef distance = emit_binary(emitter, LLVMSub, highest, start);
+    first = emit_binary(emitter, LLVMSub, highest, emit_binary(emitter, LLVMURem, distance, step));
+  }
+  LLVMBuildBr(emitter->builder, body);
+
+  continue_in(emitter, body);
+  LLVMValueRef iterator = LLVMBuildPhi(emitter->builder, LLVMTypeOf(start), "");
+  open_scope(emitter, loop, preheader);
+  bind_value(emitter, loop, iterator);
+  emit_statements(emitter, loop->regions[0]);
+  close_scope(emitter);
+
+  LLVMValueRef next, goes_on;
+  if (loop->loop->reverse) {
+    next = emit_binary(emitter, LLVMSub, iterator, step);
+    goes_on = emit_compare(emitter, LLVMIntNE, iterator, start);
+  } else if (can_overshoot(loop)) {
+    next = LLVMBuildNSWAdd(emitter->builder, iterator, step, "");
+    goes_on = emit_compare(emitter, below, next, end);
+  } else {
+    next = emit_binary(emitter, LLVMAdd, iterator, step);
+    goes_on = emit_compare(emitter, LLVMIntUGT, emit_binary(emitter, LLVMSub, end, iterator), step);
+  }
+  add_incoming(iterator, first, entry);
+  add_incoming(iterator, next, current_block(emitter));
+  mark_back_edge(emitter, LLVMBuildCondBr(emitter->builder, goes_on, body, after));
+  continue_in(emitter, after);
+}
+
+static void emit_while(Emitter *emitter, const Node *loop) {
+  LLVMBasicBlockRef preheader = current_block(emitter), test = new_block(emitter);
+  LLVMBasicBlockRef body = new_block(emitter), after = new_block(emitter);
+  LLVMBuildBr(emitter->builder, test);
+  continue_in(emitter, test);
+  open_scope(emitter, loop, preheader);
+  LLVMValueRef goes_on = emit_statements(emitter, loop->regions[0]);
+  release_heap_arrays(emitter, emitter->scopes.count - 1);
+  innermost_scope(emitter)->heap_arrays.count = 0;
+  LLVMBuildCondBr(emitter->builder, goes_on, body, after);
+  continue_in(emitter, body);
+  emit_statements(emitter, loop->regions[1]);
+  close_scope(emitter);
+  mark_back_edge(emitter, LLVMBuildBr(emitter->builder, test));
+  continue_in(emitter, after);
+}
+
+static LLVMValueRef emit_if(Emitter *emitter, const Node *choice) {
+  Branch branch = begin_branch(emitter, value_of(emitter, choice->operands[0]));
+  LLVMValueRef if_true = emit_nested(emitter, choice->regions[0]);
+  begin_otherwise(emitter, &branch);
+  LLVMValueRef if_false = emit_nested(emitter, choice->regions[1]);
+  return end_branch(emitter, &branch, if_true, if_false);
+}
+
+static void emit_scope(Emitter *emitter, const Node *scope) {
+  LLVMBasicBlockRef exit = new_block(emitter);
+  open_scope(emitter, scope, NULL);
+  innermost_scope(emitter)->exit = exit;
+  emit_statements(emitter, scope->regions[0]);
+  close_scope(emitter);
+  LLVMBuildBr(emitter->builder, exit);
+  continue_in(emitter, exit);
+}
+
+static void emit_leave(Emitter *emitter, const Node *leave) {
+  int depth = emitter->scopes.count - 1;
+  while (depth >= 0 && emitter->scopes.items[depth].owner != leave->operands[0]) depth--;
+  INVARIANT(depth >= 0, "a 'leave' is outside its scope");
+  release_heap_arrays(emitter, depth);
+  LLVMBuildBr(emitter->builder, emitter->scopes.items[depth].exit);
+  continue_in(emitter, new_block(emitter));  // never reached
+}
+
+// Lanes exchange 32 bits at a time.
+static LLVMValueRef emit_shuffle(Emitter *emitter, Node *shuffle) {
+  LLVMValueRef value = value_of(emitter, shuffle->operands[0]);
+  LLVMValueRef bits = emit_bits(emitter, value);
+  LLVMValueRef result =
+      emitter->machine->shuffle(emitter, shuffle, emit_resize(emitter, bits, emitter->i32, false));
+  if (LLVMTypeOf(bits) == emitter->i64) {
+    LLVMValueRef high =
+        emit_from_bits(emitter, emit_with(emitter, LLVMLShr, bits, 32), emitter->i32);
+    high = emitter->machine->shuffle(emitter, shuffle, high);
+    high = emit_with(emitter, LLVMShl, emit_resize(emitter, high, emitter->i64, false), 32);
+    result = emit_binary(emitter, LLVMOr, high, emit_resize(emitter, result, emitter->i64, false));
+  }
+  return emit_from_bits(emitter, result, LLVMTypeOf(value));
+}
+
+static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
+  switch (statement->operation) {
+    case IR_ARRAY: return emit_array(emitter, statement);
+    case IR_LOAD: return emit_load(emitter, statement);
+    case IR_LOAD_WIDE: return emit_load_wide(emitter, statement);
+    case IR_ATOMIC: return emit_atomic(emitter, statement);
+    case IR_SHUFFLE: return emit_shuffle(emitter, statement);
+    case IR_IF: return emit_if(emitter, statement);
+    case IR_STORE: emit_store(emitter, statement); break;
+    case IR_STORE_WIDE: emit_store_wide(emitter, statement); break;
+    case IR_FOR: emit_for(emitter, statement); break;
+    case IR_WHILE: emit_while(emitter, statement); break;
+    case IR_SCOPE: emit_scope(emitter, statement); break;
+    case IR_LEAVE: emit_leave(emitter, statement); break;
+    case IR_FENCE: emitter->machine->fence(emitter, statement); break;
+    case IR_BARRIER:
+      if (emitter->machine->barrier) emitter->machine->barrier(emitter, statement);
+      break;
+    default: INVARIANT(false, "a stage holds a '%s'", operations[statement->operation].spelling);
+  }
+  return NULL;
+}
+
+static LLVMValueRef emit_statements(Emitter *emitter, const Region *region) {
+  for (Node *statement = region->first; statement; statement = statement->next) {
+    if (statement->operation == IR_YIELD)
+      return statement->operand_count ? value_of(emitter, statement->operands[0]) : NULL;
+    LLVMValueRef value = emit_statement(emitter, statement);
+    if (value) bind_value(emitter, statement, value);
+  }
+  return NULL;
+}

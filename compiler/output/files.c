@@ -1,0 +1,142 @@
+#define _GNU_SOURCE
+#include "compiler/output/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// Closes the file too. On failure `errno` says why.
+static bool write_all(int file, Bytes contents) {
+  if (file < 0) return false;
+  for (size_t done = 0; done < contents.size;) {
+    ssize_t written = write(file, contents.bytes + done, contents.size - done);
+    if (written < 0) {
+      int cause = errno;
+      close(file);
+      errno = cause;
+      return false;
+    }
+    done += (size_t)written;
+  }
+  return close(file) == 0;
+}
+
+static bool cannot(Diagnostics *diagnostics, const char *verb, const char *path) {
+  report_failure(diagnostics, "cannot %s '%s': %s", verb, path, strerror(errno));
+  return false;
+}
+
+typedef struct {
+  const char *destination;  // past any symbolic link
+  char *temporary;          // beside it, or NULL
+} Replacement;
+
+static bool stage_file(Arena *arena, const OutputFile *file, Replacement *replacement) {
+  char resolved[PATH_MAX];
+  const char *path = realpath(file->path, resolved) ? resolved : file->path;
+  struct stat status;
+  if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    errno = S_ISDIR(status.st_mode) ? EISDIR : EEXIST;
+    return false;
+  }
+  const char *slash = strrchr(path, '/');
+  char *temporary =
+      arena_format(arena, "%.*s.tilec-XXXXXX", slash ? (int)(slash - path) + 1 : 0, path);
+  int descriptor = mkstemp(temporary);
+  if (descriptor < 0) return false;
+  *replacement = (Replacement){arena_format(arena, "%s", path), temporary};
+  mode_t mask = umask(0);
+  umask(mask);
+  fchmod(descriptor, 0666 & ~mask);
+  return write_all(descriptor, file->contents);
+}
+
+bool replace_files(Arena *arena, Diagnostics *diagnostics, const OutputFile *files, int count) {
+  Replacement *replacements = NEW_ARRAY(arena, Replacement, count);
+  bool good = true;
+  for (int index = 0; good && index < count; index++)
+    good = stage_file(arena, &files[index], &replacements[index]) ||
+           cannot(diagnostics, "write", files[index].path);
+  for (int index = 0; index < count && replacements[index].temporary; index++) {
+    const Replacement *replacement = &replacements[index];
+    if (good && rename(replacement->temporary, replacement->destination) != 0)
+      good = cannot(diagnostics, "write", files[index].path);
+    if (!good) unlink(replacement->temporary);
+  }
+  return good;
+}
+
+const char *find_program(Arena *arena, const char *name, const char *directories) {
+  for (const char *start = directories; start && *start;) {
+    size_t length = strcspn(start, ":");
+    const char *path = arena_format(arena, "%.*s/%s", (int)length, start, name);
+    if (length && access(path, X_OK) == 0) return path;
+    start += length + (start[length] == ':');
+  }
+  return NULL;
+}
+
+static bool read_all(Arena *arena, Diagnostics *diagnostics, const char *path, Bytes *contents) {
+  FILE *file = fopen(path, "rb");
+  if (!file) return cannot(diagnostics, "read", path);
+  Text text = {.arena = arena};
+  char piece[1 << 16];
+  for (size_t size = sizeof piece; size == sizeof piece;) {
+    size = fread(piece, 1, sizeof piece, file);
+    text_append(&text, piece, size);
+  }
+  bool good = !ferror(file) || cannot(diagnostics, "read", path);
+  fclose(file);
+  *contents = (Bytes){text_string(&text), text.size};
+  return good;
+}
+
+static bool run_command(Diagnostics *diagnostics, const char *const *words) {
+  pid_t child;
+  int status;
+  errno = posix_spawn(&child, words[0], NULL, NULL, (char *const *)words, environ);
+  if (errno || waitpid(child, &status, 0) < 0) return cannot(diagnostics, "run", words[0]);
+  if (WIFSIGNALED(status))
+    report_failure(diagnostics, "'%s' was stopped: %s", words[0], strsignal(WTERMSIG(status)));
+  else if (WEXITSTATUS(status))
+    report_failure(diagnostics, "'%s' failed with exit status %d", words[0], WEXITSTATUS(status));
+  return status == 0;
+}
+
+static void append_words(Arena *arena, Words *words, const Words *more) {
+  for (int index = 0; index < more->count; index++) APPEND(arena, *words, more->items[index]);
+}
+
+bool run_tool(Arena *arena, Diagnostics *diagnostics, const ToolRun *run, Bytes *output) {
+  const char *parent = getenv("TMPDIR");
+  if (!parent || !*parent) parent = "/tmp";
+  char *directory = arena_format(arena, "%s/tilec-XXXXXX", parent);
+  if (!mkdtemp(directory)) return cannot(diagnostics, "make a directory in", parent);
+  Words inputs = {0}, words = {0};
+  bool good = true;
+  for (int index = 0; good && index < run->inputs.count; index++) {
+    const char *path = arena_format(arena, "%s/%d%s", directory, index, run->suffix);
+    APPEND(arena, inputs, path);
+    good = write_all(open(path, O_WRONLY | O_CREAT | O_EXCL, 0600), run->inputs.items[index]) ||
+           cannot(diagnostics, "write", path);
+  }
+  const char *result = arena_format(arena, "%s/output", directory);
+  append_words(arena, &words, &run->command);
+  append_words(arena, &words, &inputs);
+  append_words(arena, &words, &run->libraries);
+  APPEND(arena, words, "-o");
+  APPEND(arena, words, result);
+  APPEND(arena, words, NULL);
+  good =
+      good && run_command(diagnostics, words.items) && read_all(arena, diagnostics, result, output);
+  for (int index = 0; index < inputs.count; index++) unlink(inputs.items[index]);
+  unlink(result);
+  rmdir(directory);
+  return good;
+}

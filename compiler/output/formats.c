@@ -1,0 +1,23 @@
+#include "compiler/output/formats.h"
+
+#include <string.h>
+
+static bool package_llvm(Arena *arena, Diagnostics *diagnostics, const Build *builds, int count,
+                         Bytes *file) {
+  (void)diagnostics, (void)count;
+  *file = print_bitcode(arena, builds->code, builds->units.count);
+  return true;
+}
+
+static const OutputFormat formats[] = {
+    {".ptx", "sm_80", .holds_only_nvidia = true, .package = package_ptx},
+    {".cubin", "sm_80", .holds_only_nvidia = true, .package = package_cubin},
+    {".so", "sm_80,cpu", .holds_many_targets = true, .package = package_shared_library},
+    {".ll", "sm_80", .form = FORM_BITCODE, .package = package_llvm},
+};
+
+const OutputFormat *find_format(const char *extension) {
+  for (int index = 0; index < COUNT_OF(formats); index++)
+    if (!strcmp(extension, formats[index].extension)) return &formats[index];
+  return NULL;
+}

@@ -1,0 +1,74 @@
+// .so files: the objects of host targets, the PTX of GPUs, and a table of them all.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <link.h>
+#include <stdlib.h>
+
+#include "compiler/output/files.h"
+#include "compiler/output/formats.h"
+
+// Where this process has a system library from, or NULL. That needs no development package.
+static const char *loaded_library(Arena *arena, const char *name) {
+  void *handle = dlopen(name, RTLD_LAZY);
+  if (!handle) return NULL;
+  struct link_map *map;
+  const char *path =
+      dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? arena_format(arena, "%s", map->l_name) : NULL;
+  dlclose(handle);
+  return path;
+}
+
+static bool choose_linker(Arena *arena, Diagnostics *diagnostics, ToolRun *run) {
+  const char *path = getenv("PATH"), *lld = find_program(arena, "ld.lld", LLVM_PROGRAM_DIRECTORY);
+  if (!lld) lld = find_program(arena, "ld.lld", path);
+  const char *libm = loaded_library(arena, LIBM_SO), *libc = loaded_library(arena, LIBC_SO);
+  if (lld && libm && libc) {
+    const char *command[] = {lld, "-shared", "--no-undefined", "--threads=1"};
+    for (int index = 0; index < COUNT_OF(command); index++)
+      APPEND(arena, run->command, command[index]);
+    APPEND(arena, run->libraries, libm);
+    APPEND(arena, run->libraries, libc);
+    return true;
+  }
+  const char *compiler = find_program(arena, "cc", path);
+  if (!compiler) {
+    report_failure(diagnostics, "a .so needs a linker, and neither ld.lld nor cc is on PATH");
+    return false;
+  }
+  APPEND(arena, run->command, compiler);
+  APPEND(arena, run->command, "-shared");
+  APPEND(arena, run->libraries, "-lm");
+  return true;
+}
+
+static Image add_image(Arena *arena, const Build *build, ToolRun *run) {
+  Image image = {.target = build->target, .manifest = build->manifest};
+  if (build->target->code == CODE_NVPTX) {
+    image.device_code = ptx_file(arena, build);
+    return image;
+  }
+  for (int unit = 0; unit < build->units.count; unit++) {
+    APPEND(arena, run->inputs, build->code[unit]);
+    Nodes stages = kernel_stages(build->units.items[unit]);
+    for (int index = 0; index < stages.count; index++)
+      APPEND(arena, image.stages, stages.items[index]);
+  }
+  return image;
+}
+
+bool package_shared_library(Arena *arena, Diagnostics *diagnostics, const Build *builds, int count,
+                            Bytes *file) {
+  ToolRun run = {.suffix = ".o"};
+  Image *images = NEW_ARRAY(arena, Image, count);
+  bool simulates = false;
+  for (int index = 0; index < count; index++) {
+    images[index] = add_image(arena, &builds[index], &run);
+    simulates |= builds[index].target->code == CODE_SIMULATED;
+  }
+  if (simulates) APPEND(arena, run.inputs, simulator_object());
+  Generated table = generate_module_table(arena, images, count);
+  INVARIANT(!table.failure, "%s", table.failure);
+  APPEND(arena, run.inputs, table.code);
+  return choose_linker(arena, diagnostics, &run) && run_tool(arena, diagnostics, &run, file);
+}

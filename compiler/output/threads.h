@@ -1,0 +1,10 @@
+// Work on threads whose stacks are large enough to recurse over the longest program.
+#ifndef COMPILER_OUTPUT_THREADS_H
+#define COMPILER_OUTPUT_THREADS_H
+
+typedef void Task(void *state, int index);
+
+// Calls `task` once for each index below `count`, on at most one thread for each processor.
+void run_on_threads(Task *task, void *state, int count);
+
+#endif

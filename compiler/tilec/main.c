@@ -1,0 +1,174 @@
+// The tilec command: source, to kernels for each target, through the passes, to a file.
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/ir/from_syntax.h"
+#include "compiler/output/explain.h"
+#include "compiler/output/threads.h"
+#include "compiler/passes/pipeline.h"
+#include "compiler/tilec/options.h"
+
+typedef struct {
+  Arena *arena;
+  Diagnostics *diagnostics;
+  Options options;
+  const Program *program;
+  bool succeeded;
+} Command;
+
+static bool has_word(const Words *words, const char *word) {
+  for (int index = 0; index < words->count; index++)
+    if (!strcmp(words->items[index], word)) return true;
+  return false;
+}
+
+static void add_spawned(Arena *arena, const Kernel *kernel, Words *names) {
+  for (int index = 0; index < kernel->sites.count; index++) {
+    const Site *site = &kernel->sites.items[index];
+    if (site->kind == SITE_SPAWN && !has_word(names, site->text)) APPEND(arena, *names, site->text);
+  }
+}
+
+// Leaves the kernel that `--kernel` names, as the module's own, and those that it needs.
+static bool select_kernel(Command *command, Kernels *kernels) {
+  const char *name = command->options.kernel;
+  Words needed = {0};
+  APPEND(command->arena, needed, name);
+  for (int next = 0; next < needed.count; next++) {
+    for (int index = 0; index < kernels->count; index++)
+      if (!strcmp(kernels->items[index]->name, needed.items[next]))
+        add_spawned(command->arena, kernels->items[index], &needed);
+  }
+  int kept = 0;
+  for (int index = 0; index < kernels->count; index++) {
+    Kernel *kernel = kernels->items[index];
+    kernel->imported = strcmp(kernel->name, name) != 0;
+    if (has_word(&needed, kernel->name)) kernels->items[kept++] = kernel;
+  }
+  kernels->count = kept;
+  if (!kept)
+    report_failure(command->diagnostics, "'%s' has no kernel '%s'", command->options.input, name);
+  return kept > 0;
+}
+
+static bool lower_kernels(Command *command, const Target *target, Kernels *kernels) {
+  const Options *options = &command->options;
+  if (!kernels_from_syntax(command->arena, command->diagnostics, command->program,
+                           options->definitions.items, options->definitions.count, kernels) ||
+      (options->kernel && !select_kernel(command, kernels)))
+    return false;
+  Compilation compilation = {.arena = command->arena,
+                             .diagnostics = command->diagnostics,
+                             .target = target,
+                             .dump = options->dump_pass,
+                             .verify = options->verify,
+                             .check_only = options->check};
+  for (int index = 0; index < kernels->count && !too_many_errors(command->diagnostics); index++)
+    run_passes(&compilation, kernels->items[index]);
+  finish_compilation(&compilation);
+  return !error_count(command->diagnostics);
+}
+
+static bool build_target(Command *command, const Target *target, Build *build) {
+  const Options *options = &command->options;
+  Kernels kernels = {0};
+  if (!lower_kernels(command, target, &kernels)) return false;
+  if (options->check) return true;
+  if (!kernels.count) {
+    report_failure(command->diagnostics, "'%s' has no kernel", options->input);
+    return false;
+  }
+  if (options->explain) {
+    Text text = {.arena = command->arena};
+    explain_kernels(&text, target, &kernels);
+    fputs(text_string(&text), stdout);
+  }
+  if (!options->output && !options->dump_manifest) return true;
+  CodeForm form = options->format ? options->format->form : FORM_MACHINE;
+  if (!make_build(command->arena, command->diagnostics, target, &kernels, form, build))
+    return false;
+  if (options->dump_manifest) fputs(build->manifest, stdout);
+  return true;
+}
+
+// As make reads a name: backslashes are doubled only where they precede what needs one.
+static void write_make_word(Text *text, const char *path) {
+  for (const char *character = path; *character; character++) {
+    const char *after_backslashes = character + strspn(character, "\\");
+    if (*character == '$') text_format(text, "$");
+    if (*after_backslashes && strchr(" \t#:", *after_backslashes)) text_format(text, "\\");
+    text_append(text, character, 1);
+  }
+}
+
+// Each import is also a target, so that make carries on when one is deleted.
+static bool describe_dependencies(Command *command, OutputFile *file) {
+  const char *output = command->options.output;
+  Text rule = {.arena = command->arena}, imports = {.arena = command->arena};
+  write_make_word(&rule, output);
+  text_format(&rule, ":");
+  for (int index = 0; index < command->program->files.count; index++) {
+    const char *path = command->program->files.items[index];
+    if (strchr(path, '\n') || strchr(output, '\n')) {
+      report_failure(command->diagnostics, "make cannot name a file whose path has a line break");
+      return false;
+    }
+    text_format(&rule, " ");
+    write_make_word(&rule, path);
+    if (!strcmp(path, command->options.input)) continue;
+    write_make_word(&imports, path);
+    text_format(&imports, ":\n");
+  }
+  text_format(&rule, "\n%s", text_string(&imports));
+  file->path =
+      arena_format(command->arena, "%.*s.d", (int)(path_extension(output) - output), output);
+  file->contents = (Bytes){rule.bytes, rule.size};
+  return true;
+}
+
+static bool write_outputs(Command *command, const Build *builds) {
+  const Options *options = &command->options;
+  OutputFile files[2] = {{.path = options->output}};
+  return options->format->package(command->arena, command->diagnostics, builds,
+                                  options->targets.count, &files[0].contents) &&
+         (!options->write_dependencies || describe_dependencies(command, &files[1])) &&
+         replace_files(command->arena, command->diagnostics, files,
+                       options->write_dependencies ? 2 : 1);
+}
+
+static bool compile(Command *command) {
+  const Options *options = &command->options;
+  command->program =
+      load_program(command->arena, command->diagnostics, options->input,
+                   options->include_directories.items, options->include_directories.count);
+  if (!command->program) return false;
+  initialize_code_generation();
+  Build *builds = NEW_ARRAY(command->arena, Build, options->targets.count);
+  for (int index = 0; index < options->targets.count; index++)
+    if (!build_target(command, options->targets.items[index], &builds[index])) return false;
+  return !options->output || write_outputs(command, builds);
+}
+
+static void run_command(void *state, int index) {
+  (void)index;
+  Command *command = state;
+  command->succeeded = compile(command);
+}
+
+int main(int count, char **arguments) {
+  signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error like any other
+  Command command = {.arena = arena_create(NULL)};
+  command.diagnostics = diagnostics_create(command.arena, stderr);
+  int status = parse_options(command.arena, count, arguments, &command.options);
+  if (status == KEEP_GOING) {
+    run_on_threads(run_command, &command, 1);  // for its stack
+    status = command.succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
+  if (fflush(stdout) != 0 || ferror(stdout)) {
+    report_failure(command.diagnostics, "cannot write to standard output");
+    status = EXIT_FAILURE;
+  }
+  arena_free(command.arena);
+  return status;
+}
