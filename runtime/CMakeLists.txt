@@ -14,3 +14,13 @@ target_link_options(tilert_shared PRIVATE -Wl,-z,nodelete)
 set_target_properties(tilert_shared PROPERTIES OUTPUT_NAME tilert)
 
 configure_file(tilert.h ${PROJECT_BINARY_DIR}/include/tilert.h COPYONLY)
+
+# All of tilerun but `main`, which the unit tests and the fuzzers link too.
+file(GLOB tilerun_sources CONFIGURE_DEPENDS tilerun/*.c)
+list(FILTER tilerun_sources EXCLUDE REGEX "/main\\.c$")
+add_library(tilerun_parts STATIC ${tilerun_sources})
+target_compile_definitions(tilerun_parts PRIVATE _GNU_SOURCE)
+target_link_libraries(tilerun_parts PUBLIC tilert m)
+
+add_executable(tilerun tilerun/main.c)
+target_link_libraries(tilerun PRIVATE tilerun_parts)

@@ -99,7 +99,7 @@ static tilert_status load_driver(Cuda *cuda) {
 
 static tilert_status retain_primary(Cuda *cuda, long ordinal) {
   int count;
-  TRY(DRIVER(cuDeviceGetCount, &count));
+  if (DRIVER(cuDeviceGetCount, &count) != TILERT_OK) return TILERT_NO_DEVICE;
   if (ordinal >= count) {
     return FAIL(TILERT_NO_DEVICE, "there is no device cuda:%ld; this machine has %d", ordinal,
                 count);

@@ -1,0 +1,125 @@
+// `tilerun bench`: the time of the tuner's choice, or of every allowed configuration.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/tilerun/commands.h"
+#include "runtime/tilerun/errors.h"
+#include "runtime/tilerun/placement.h"
+
+typedef struct {
+  const Options *options;
+  Session session;
+  bool failed;
+} Bench;
+
+typedef struct {
+  const char *kernel, *device, *arguments, *configuration;
+  int number;
+  double microseconds, gigabytes_a_second;
+} Row;
+
+static void print_csv_field(const char *text) {
+  bool needs_quotes = strpbrk(text, ",\"\r\n");
+  if (needs_quotes) putchar('"');
+  for (; *text; text++) {
+    if (*text == '"') putchar('"');
+    putchar(*text);
+  }
+  fputs(needs_quotes ? "\"," : ",", stdout);
+}
+
+static void print_json_member(const char *key, const char *text) {
+  printf("\"%s\": \"", key);
+  for (; *text; text++) {
+    bool needs_escape = (unsigned char)*text < ' ' || *text == '"' || *text == '\\';
+    printf(needs_escape ? "\\u%04x" : "%c", *text);
+  }
+  fputs("\", ", stdout);
+}
+
+static void print_row(Format format, const Row *row) {
+  const char *keys[] = {"kernel", "device", "arguments", "configuration"};
+  const char *texts[] = {row->kernel, row->device, row->arguments, row->configuration};
+  if (format == FORMAT_CSV) {
+    for (int i = 0; i < COUNT_OF(texts); i++) print_csv_field(texts[i]);
+    printf("%.3f,%.3f\n", row->microseconds, row->gigabytes_a_second);
+  } else if (format == FORMAT_JSON) {
+    putchar('{');
+    for (int i = 0; i < COUNT_OF(texts); i++) print_json_member(keys[i], texts[i]);
+    printf("\"microseconds\": %.3f, \"gigabytes_per_second\": %.3f}\n", row->microseconds,
+           row->gigabytes_a_second);
+  } else {
+    printf("%s %s: %10.2f us %8.1f GB/s  config %d %s\n", row->kernel, row->arguments,
+           row->microseconds, row->gigabytes_a_second, row->number, row->configuration);
+  }
+  fflush(stdout);
+}
+
+static double bytes_moved(const Problem *problem) {
+  double bytes = 0;
+  for (int i = 0; i < problem->tensor_count; i++) {
+    const Tensor *tensor = &problem->tensors[i];
+    bytes +=
+        (double)array_bytes(&tensor->array) * (tensor->parameter->role == TILERT_INOUT ? 2 : 1);
+  }
+  return bytes;
+}
+
+static void time_configuration(Bench *bench, const Placement *placement, int configuration,
+                               const char *label) {
+  const tilert_binding *binding = &placement->binding;
+  Row row = {.kernel = placement->problem->kernel,
+             .device = bench->session.properties->description,
+             .arguments = label,
+             .configuration = tilert_configuration_text(binding->kernel, configuration),
+             .number = configuration};
+  if (tilert_measure(bench->session.stream, binding->kernel, binding->inputs, configuration,
+                     &row.microseconds) != TILERT_OK) {
+    report_error("configuration %d: %s", configuration, tilert_message());
+    bench->failed = true;
+    return;
+  }
+  if (row.microseconds > 0)
+    row.gigabytes_a_second = bytes_moved(placement->problem) / row.microseconds / 1000;
+  print_row(bench->options->format, &row);
+}
+
+static void time_placement(Bench *bench, const Placement *placement, const char *label) {
+  const Options *options = bench->options;
+  upload_tensors(placement);
+  int *list, count;
+  require_ok(list_configurations(placement, options->configuration, &list, &count));
+  if (!options->times_all && count > 1) {
+    require_ok(tilert_choose(bench->session.stream, placement->binding.kernel,
+                             placement->binding.inputs, list));
+    count = 1;
+  }
+  for (int i = 0; i < count; i++) time_configuration(bench, placement, list[i], label);
+  free(list);
+}
+
+static void bench_combination(void *user, const Assignments *given, const char *values) {
+  Bench *bench = user;
+  Problem problem;
+  require_ok(pose_problem(bench->options, &bench->session, given, &problem));
+  for (int i = 0; i < bench->options->offset_count; i++) {
+    int offset = bench->options->offsets[i];
+    char *label = offset ? format_text("%s offset %d", values, offset) : format_text("%s", values);
+    Placement placement;
+    require_ok(place_problem(&bench->session, &problem, offset, false, &placement));
+    time_placement(bench, &placement, label);
+    free_placement(&placement);
+    free(label);
+  }
+  free_problem(&problem);
+}
+
+int bench_command(const Options *options) {
+  Code code;
+  Bench bench = {.options = options, .session = open_main_session(options, NULL, &code)};
+  free(code.bytes);
+  each_combination(options, &bench.session, bench_combination, &bench);
+  close_session(&bench.session);
+  return bench.failed ? 1 : 0;
+}

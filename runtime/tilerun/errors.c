@@ -1,0 +1,41 @@
+#include "runtime/tilerun/errors.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+void report_error(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  fflush(stdout);
+  fputs("tilerun: error: ", stderr);
+  vfprintf(stderr, format, values);
+  fputc('\n', stderr);
+  va_end(values);
+}
+
+// No exit handlers: the driver's could wait for a device that has failed.
+void stop(int exit_status) {
+  fflush(stdout);
+  _exit(exit_status);
+}
+
+void require_ok(tilert_status status) {
+  if (status != TILERT_OK) FATAL("%s", tilert_message());
+}
+
+void *allocate_zeroed(size_t count, size_t size) {
+  void *memory = calloc(count ? count : 1, size);
+  if (!memory) FATAL("out of memory, for %zu elements of %zu bytes", count, size);
+  return memory;
+}
+
+char *format_text(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  char *text;
+  if (vasprintf(&text, format, values) < 0) FATAL("out of memory");
+  va_end(values);
+  return text;
+}

@@ -1,0 +1,18 @@
+// How tilerun ends early, as `cc` does.
+#ifndef RUNTIME_TILERUN_ERRORS_H
+#define RUNTIME_TILERUN_ERRORS_H
+
+#include "runtime/status.h"
+
+enum { EXIT_USAGE = 2 };
+
+void report_error(const char *format, ...) FORMATS;
+#define FATAL(...) (report_error(__VA_ARGS__), stop(1))
+#define WRONG_USAGE(...) (report_error(__VA_ARGS__), stop(EXIT_USAGE))
+_Noreturn void stop(int exit_status);
+
+void require_ok(tilert_status status);
+void *allocate_zeroed(size_t count, size_t size);    // never NULL
+char *format_text(const char *format, ...) FORMATS;  // from `malloc`, never NULL
+
+#endif

@@ -1,0 +1,46 @@
+// tilerun: the runtime's command line.
+#include <stdio.h>
+
+#include "runtime/tilerun/commands.h"
+#include "runtime/tilerun/errors.h"
+
+static tilert_status list_device(const char *name) {
+  tilert_device *device;
+  TRY(tilert_device_open(name, &device));
+  const tilert_properties *properties = tilert_device_properties(device);
+  printf("%-9s %s, %d %s, %.1f GiB, --arch %s\n", name, properties->description,
+         properties->processors, properties->is_host ? "threads" : "multiprocessors",
+         (double)properties->memory_bytes / (1 << 30), properties->arch);
+  tilert_device_close(device);
+  return TILERT_OK;
+}
+
+static int devices_command(const Options *options) {
+  (void)options;
+  for (int ordinal = 0;; ordinal++) {
+    char name[32];
+    snprintf(name, sizeof name, "cuda:%d", ordinal);
+    tilert_status status = list_device(name);
+    if (status == TILERT_OK) continue;
+    if (status != TILERT_NO_DEVICE || ordinal == 0)
+      fprintf(stderr, "tilerun: %s\n", tilert_message());
+    // A GPU that is busy or out of memory may be followed by others.
+    if (status == TILERT_NO_DEVICE) break;
+  }
+  require_ok(list_device("cpu"));
+  puts("ref       the program's meaning, run serially on the host");
+  puts("sim:ARCH  a GPU's code, simulated on the host");
+  return 0;
+}
+
+int main(int count, char **arguments) {
+  static int (*const commands[])(const Options *) = {[COMMAND_RUN] = run_command,
+                                                     [COMMAND_CHECK] = check_command,
+                                                     [COMMAND_BENCH] = bench_command,
+                                                     [COMMAND_DEVICES] = devices_command};
+  Options options = parse_options(count, arguments);
+  int exit_status = commands[options.command](&options);
+  free_options(&options);
+  if (fflush(stdout) != 0 || ferror(stdout)) FATAL("cannot write to standard output");
+  return exit_status;
+}

@@ -1,0 +1,106 @@
+#include "runtime/tilerun/placement.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/tilerun/errors.h"
+
+enum { CANARY_BYTES = 4096 };
+
+// Read as a float of 16 bits or more, canaries are nan, so a stray read shows too.
+static unsigned char canary_at(size_t index) { return index % 2 ? 0xff : 0xf7; }
+
+static unsigned char *data_of(const Placed *placed) { return placed->allocation + placed->before; }
+
+static unsigned char *end_of(const Placement *placement, int tensor) {
+  return data_of(&placement->tensors[tensor]) +
+         array_bytes(&placement->problem->tensors[tensor].array);
+}
+
+tilert_status place_problem(const Session *session, const Problem *problem, int offset,
+                            bool has_canaries, Placement *placement) {
+  *placement = (Placement){.session = session, .problem = problem};
+  for (int i = 0; i < problem->tensor_count; i++) {
+    const Array *array = &problem->tensors[i].array;
+    Placed *placed = &placement->tensors[i];
+    placed->after = has_canaries ? CANARY_BYTES : 0;
+    placed->before = placed->after + (size_t)offset * (size_t)tilert_type_bytes(array->type);
+    void *memory;
+    TRY(tilert_allocate(session->device, placed->before + array_bytes(array) + placed->after,
+                        &memory));
+    placed->allocation = memory;
+    problem->arguments[i].data = data_of(placed);
+  }
+  return tilert_bind(session->module, problem->kernel, problem->arguments, problem->argument_count,
+                     &placement->binding);
+}
+
+void free_placement(Placement *placement) {
+  for (int i = 0; i < placement->problem->tensor_count; i++) {
+    tilert_free(placement->session->device, placement->tensors[i].allocation);
+  }
+}
+
+tilert_status list_configurations(const Placement *placement, int pinned, int **list, int *count) {
+  tilert_kernel *kernel = placement->binding.kernel;
+  *list =
+      allocate_zeroed((size_t)tilert_kernel_signature(kernel)->configuration_count, sizeof **list);
+  TRY(tilert_allowed(kernel, placement->binding.inputs, *list, count));
+  if (pinned == TILERT_BEST) return TILERT_OK;
+  **list = pinned;
+  *count = 1;
+  return TILERT_OK;
+}
+
+static void copy_now(const Placement *placement, void *to, const void *from, size_t bytes) {
+  require_ok(tilert_copy(placement->session->stream, to, from, bytes));
+  require_ok(tilert_synchronize(placement->session->stream));
+}
+
+void upload_tensors(const Placement *placement) {
+  for (int i = 0; i < placement->problem->tensor_count; i++) {
+    const Array *array = &placement->problem->tensors[i].array;
+    const Placed *placed = &placement->tensors[i];
+    unsigned char *canaries = allocate_zeroed(placed->before, 1);
+    for (size_t at = 0; at < placed->before; at++) canaries[at] = canary_at(at);
+    copy_now(placement, placed->allocation, canaries, placed->before);
+    copy_now(placement, data_of(placed), array->bytes, array_bytes(array));
+    copy_now(placement, end_of(placement, i), canaries, placed->after);
+    free(canaries);
+  }
+}
+
+tilert_status launch_and_wait(const Placement *placement, int configuration) {
+  tilert_stream *stream = placement->session->stream;
+  tilert_status launched =
+      tilert_launch(stream, placement->binding.kernel, placement->binding.inputs, configuration);
+  char *refusal = format_text("%s", tilert_message());
+  tilert_status status =
+      tilert_synchronize(stream);  // what ran before a refused spawn still prints
+  if (launched != TILERT_OK) status = FAIL(launched, "%s", refusal);
+  free(refusal);
+  return status;
+}
+
+Array download_tensor(const Placement *placement, int tensor) {
+  const Array *model = &placement->problem->tensors[tensor].array;
+  Array array = array_like(model, model->type);
+  copy_now(placement, array.bytes, data_of(&placement->tensors[tensor]), array_bytes(&array));
+  return array;
+}
+
+int64_t find_stray_write(const Placement *placement, int tensor) {
+  const Placed *placed = &placement->tensors[tensor];
+  unsigned char *found = allocate_zeroed(placed->before, 1);
+  int64_t distance = 0;
+  copy_now(placement, found, placed->allocation, placed->before);
+  for (size_t at = 0; at < placed->before; at++) {
+    if (found[at] != canary_at(at)) distance = (int64_t)at - (int64_t)placed->before;
+  }
+  copy_now(placement, found, end_of(placement, tensor), placed->after);
+  for (size_t at = placed->after; at-- > 0;) {
+    if (found[at] != canary_at(at)) distance = (int64_t)at + 1;
+  }
+  free(found);
+  return distance;
+}

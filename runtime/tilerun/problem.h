@@ -1,0 +1,36 @@
+// A launch's arguments, worked out from the command line, with every tensor's contents on the host.
+#ifndef RUNTIME_TILERUN_PROBLEM_H
+#define RUNTIME_TILERUN_PROBLEM_H
+
+#include "runtime/tilerun/array.h"
+#include "runtime/tilerun/session.h"
+
+typedef struct {
+  const tilert_parameter *parameter;
+  const char *text;  // as it was given, or NULL
+  Array array;
+  int64_t strides[TILERT_MAX_RANK];
+} Tensor;
+
+typedef struct {
+  const char *kernel;
+  Tensor tensors[TILERT_MAX_PARAMETERS];
+  int tensor_count;
+  tilert_argument *arguments;  // those of the tensors come first, in the same order
+  int argument_count;
+} Problem;
+
+// Returns the runtime's refusal, if it refuses; other errors end the program. Free it either way.
+tilert_status pose_problem(const Options *options, const Session *session, const Assignments *given,
+                           Problem *problem);
+void free_problem(Problem *problem);
+
+const tilert_parameter *find_tensor_parameter(const tilert_signature *signature, const char *name);
+bool is_result(const Tensor *tensor);
+Array load_array(const char *path);
+
+// Calls `visit` for each combination of the values in lists such as N=0,1,129. `label` spells it.
+typedef void Visit(void *user, const Assignments *given, const char *label);
+void each_combination(const Options *options, const Session *session, Visit *visit, void *user);
+
+#endif

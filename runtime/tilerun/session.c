@@ -1,0 +1,91 @@
+#include "runtime/tilerun/session.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/tilerun/errors.h"
+
+static Session open_device(const char *name) {
+  Session session = {0};
+  tilert_status status = tilert_device_open(name, &session.device);
+  if (status == TILERT_REFUSED) WRONG_USAGE("%s", tilert_message());
+  require_ok(status);
+  session.properties = tilert_device_properties(session.device);
+  require_ok(tilert_stream_create(session.device, &session.stream));
+  return session;
+}
+
+static tilert_status load_code(Session *session, const Code *code) {
+  return tilert_module_load_bytes(session->device, code->bytes, code->size, &session->module);
+}
+
+static void find_kernel(Session *session, const char *name) {
+  tilert_kernel *kernel;
+  if (tilert_module_find(session->module, name, &kernel) != TILERT_OK) {
+    FATAL("%s%s", tilert_message(),
+          tilert_module_kernel(session->module, 0) ? " (--kernel NAME)" : "");
+  }
+  session->signature = tilert_kernel_signature(kernel);
+}
+
+Session open_session(const char *device, const Code *code, const char *kernel) {
+  Session session = open_device(device);
+  if (load_code(&session, code) != TILERT_OK) FATAL("%s: %s", code->path, tilert_message());
+  find_kernel(&session, kernel);
+  return session;
+}
+
+static Code code_for(const Options *options, const tilert_properties *device,
+                     const char *more_arches) {
+  if (!is_source(options->file)) {
+    if (options->compiler_flag_count > 0 &&
+        !(options->reference && is_source(options->reference))) {
+      WRONG_USAGE("-D and -I need a .tile source, and '%s' is compiled already", options->file);
+    }
+    return read_code(options->file);
+  }
+  if (!device->is_host || !more_arches) {
+    return compile_code(options, options->file, device->arch, device->is_host ? ".so" : ".ptx");
+  }
+  bool is_among = strncmp(device->arch, "ref:", 4) == 0;
+  char *arches =
+      is_among ? format_text("%s", more_arches) : format_text("%s,%s", device->arch, more_arches);
+  Code code = compile_code(options, options->file, arches, ".so");
+  free(arches);
+  return code;
+}
+
+Session open_main_session(const Options *options, const char *more_arches, Code *code) {
+  bool is_auto = strcmp(options->device, "auto") == 0;
+  Session session = open_device(options->device);
+  *code = code_for(options, session.properties, more_arches);
+  tilert_status status = load_code(&session, code);
+  if (status == TILERT_NO_IMAGE && is_auto && !session.properties->is_host) {
+    char *gpu_refusal = format_text("%s", tilert_message());
+    close_session(&session);
+    session = open_device("cpu");
+    status = load_code(&session, code);
+    if (status == TILERT_NO_IMAGE) tilert_set_message("%s", gpu_refusal);
+    free(gpu_refusal);
+  }
+  if (status != TILERT_OK) FATAL("%s: %s", code->path, tilert_message());
+  find_kernel(&session, options->kernel);
+  if (is_auto) {
+    fprintf(stderr, "tilerun: on %s (%s)\n", session.properties->name,
+            session.properties->description);
+  }
+  return session;
+}
+
+static void ignore_line(void *user, const char *line) { (void)user, (void)line; }
+
+void silence_printing(const Session *session) {
+  tilert_set_printer(session->device, ignore_line, NULL);
+}
+
+void close_session(Session *session) {
+  tilert_module_unload(session->module);
+  tilert_stream_destroy(session->stream);
+  tilert_device_close(session->device);
+}
