@@ -156,9 +156,9 @@ LLVMValueRef emit_atomic(Emitter *emitter, Node *atomic) {
   const Buffer *buffer = atomic->operands[0]->buffer;
   const Machine *machine = emitter->machine;
   Update update = {.kind = (CombineKind)atomic->number, .element = buffer->element};
-  update.operand = value_of(emitter, access_values(atomic)[0]);
+  update.operand = emit_value(emitter, access_values(atomic)[0]);
   if (update.kind == COMBINE_COMPARE_EXCHANGE)
-    update.replacement = value_of(emitter, access_values(atomic)[1]);
+    update.replacement = emit_value(emitter, access_values(atomic)[1]);
   update.pointer = emit_access_pointer(emitter, atomic);
   update.scope = synchronization_scope(
       emitter, buffer->space == SPACE_SHARED ? machine->block_scope : machine->device_scope);

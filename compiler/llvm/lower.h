@@ -10,7 +10,7 @@ void close_scope(Emitter *emitter);
 void release_heap_arrays(Emitter *emitter, int outermost_depth);
 Scope *innermost_scope(Emitter *emitter);
 void bind_value(Emitter *emitter, const Node *statement, LLVMValueRef value);
-LLVMValueRef value_of(Emitter *emitter, const Node *node);
+LLVMValueRef emit_value(Emitter *emitter, const Node *node);
 
 // statements.c
 void emit_region(Emitter *emitter, const Region *region);

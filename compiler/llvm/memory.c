@@ -8,7 +8,7 @@ enum { ARRAY_ALIGNMENT = 16 };
 
 // Only `ref` has such arrays, and it has no site to report a fault from.
 static LLVMValueRef emit_heap_array(Emitter *emitter, const Node *array) {
-  LLVMValueRef extent = value_of(emitter, buffer_extent(array, 0));
+  LLVMValueRef extent = emit_value(emitter, buffer_extent(array, 0));
   extent = emit_extreme(emitter, IR_MAX, TYPE_I64, extent, constant_like(extent, 1));
   LLVMValueRef size = constant_i64(emitter, type_bytes(array->buffer->element));
   LLVMValueRef memory = emit_call(emitter, "calloc", emitter->pointer, extent, size, NULL);
@@ -79,12 +79,12 @@ static LLVMValueRef split_index(Emitter *emitter, const Node *index, int64_t *of
     *offset = integer_of(index->operands[1]);
     return split_index(emitter, index->operands[0], offset);
   }
-  return emit_resize(emitter, value_of(emitter, index), emitter->i64, true);
+  return emit_resize(emitter, emit_value(emitter, index), emitter->i64, true);
 }
 
 static Address emit_address(Emitter *emitter, Node *access) {
   const Buffer *buffer = access->operands[0]->buffer;
-  Address address = {.pointer = value_of(emitter, access->operands[0])};
+  Address address = {.pointer = emit_value(emitter, access->operands[0])};
   LLVMValueRef index = split_index(emitter, access->operands[1], &address.offset);
   address.offset *= type_bytes(buffer->element);
   if (index)
@@ -146,7 +146,7 @@ LLVMValueRef emit_load(Emitter *emitter, Node *load) {
 }
 
 void emit_store(Emitter *emitter, Node *store) {
-  LLVMValueRef value = value_of(emitter, access_values(store)[0]);
+  LLVMValueRef value = emit_value(emitter, access_values(store)[0]);
   store_as_is(emitter, store, emit_to_memory(emitter, store->operands[0]->buffer->element, value));
 }
 
@@ -181,7 +181,7 @@ static LLVMValueRef end_masked(Emitter *emitter, Branch *branch, LLVMValueRef lo
 LLVMValueRef emit_load_wide(Emitter *emitter, Node *load) {
   LLVMTypeRef type = words_type(emitter, load);
   if (is_integer_constant(load->operands[2], true)) return load_as(emitter, load, type);
-  LLVMValueRef mask = value_of(emitter, load->operands[2]);
+  LLVMValueRef mask = emit_value(emitter, load->operands[2]);
   if (is_predicated(emitter, load))
     return emitter->machine->masked_load(emitter, load->operands[0]->buffer,
                                          emit_address(emitter, load), mask, type);
@@ -204,7 +204,7 @@ static LLVMValueRef pack_words(Emitter *emitter, Node *store) {
   LLVMTypeRef type = LLVMVectorType(memory_type(emitter, element), (unsigned)access_count(store));
   LLVMValueRef packed = LLVMGetPoison(type);
   for (int index = 0; index < access_count(store); index++) {
-    LLVMValueRef value = value_of(emitter, access_values(store)[index]);
+    LLVMValueRef value = emit_value(emitter, access_values(store)[index]);
     packed =
         LLVMBuildInsertElement(emitter->builder, packed, emit_to_memory(emitter, element, value),
                                constant_i32(emitter, index), "");
@@ -213,7 +213,7 @@ static LLVMValueRef pack_words(Emitter *emitter, Node *store) {
 }
 
 void emit_store_wide(Emitter *emitter, Node *store) {
-  LLVMValueRef words = pack_words(emitter, store), mask = value_of(emitter, store->operands[2]);
+  LLVMValueRef words = pack_words(emitter, store), mask = emit_value(emitter, store->operands[2]);
   if (is_integer_constant(store->operands[2], true)) {
     store_as_is(emitter, store, words);
   } else if (is_predicated(emitter, store)) {

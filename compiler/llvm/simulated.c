@@ -70,8 +70,8 @@ static void observe_access(Emitter *emitter, Node *access) {
                                                .memory = memory_of(buffer->buffer),
                                                .element_bytes = type_bytes(buffer->buffer->element),
                                                .count = access_count(access)});
-  LLVMValueRef base = value_of(emitter, buffer), index = value_of(emitter, access->operands[1]);
-  LLVMValueRef extent = value_of(emitter, buffer_extent(buffer, 0));
+  LLVMValueRef base = emit_value(emitter, buffer), index = emit_value(emitter, access->operands[1]);
+  LLVMValueRef extent = emit_value(emitter, buffer_extent(buffer, 0));
   // The passes give this extent to a tensor whose strides may be negative.
   int64_t low = is_integer_constant(buffer_extent(buffer, 0), MAX_SIZE) ? -MAX_SIZE : 0;
   emit_call(emitter, "tile_simulate_access", emitter->nothing, emitter->simulated->simulation, site,

@@ -33,9 +33,9 @@ static bool can_overshoot(const Node *loop) {
 }
 
 static void emit_for(Emitter *emitter, const Node *loop) {
-  LLVMValueRef start = value_of(emitter, loop->operands[0]);
-  LLVMValueRef end = value_of(emitter, loop->operands[1]);
-  LLVMValueRef step = value_of(emitter, loop->operands[2]);
+  LLVMValueRef start = emit_value(emitter, loop->operands[0]);
+  LLVMValueRef end = emit_value(emitter, loop->operands[1]);
+  LLVMValueRef step = emit_value(emitter, loop->operands[2]);
   LLVMIntPredicate below = is_signed(loop->type) ? LLVMIntSLT : LLVMIntULT;
   LLVMBasicBlockRef preheader = current_block(emitter), entry = new_block(emitter);
   LLVMBasicBlockRef body = new_block(emitter), after = new_block(emitter);
@@ -92,7 +92,7 @@ static void emit_while(Emitter *emitter, const Node *loop) {
 }
 
 static LLVMValueRef emit_if(Emitter *emitter, const Node *choice) {
-  Branch branch = begin_branch(emitter, value_of(emitter, choice->operands[0]));
+  Branch branch = begin_branch(emitter, emit_value(emitter, choice->operands[0]));
   LLVMValueRef if_true = emit_nested(emitter, choice->regions[0]);
   begin_otherwise(emitter, &branch);
   LLVMValueRef if_false = emit_nested(emitter, choice->regions[1]);
@@ -120,7 +120,7 @@ static void emit_leave(Emitter *emitter, const Node *leave) {
 
 // Lanes exchange 32 bits at a time.
 static LLVMValueRef emit_shuffle(Emitter *emitter, Node *shuffle) {
-  LLVMValueRef value = value_of(emitter, shuffle->operands[0]);
+  LLVMValueRef value = emit_value(emitter, shuffle->operands[0]);
   LLVMValueRef bits = emit_bits(emitter, value);
   LLVMValueRef result =
       emitter->machine->shuffle(emitter, shuffle, emit_resize(emitter, bits, emitter->i32, false));
@@ -160,7 +160,7 @@ static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
 static LLVMValueRef emit_statements(Emitter *emitter, const Region *region) {
   for (Node *statement = region->first; statement; statement = statement->next) {
     if (statement->operation == IR_YIELD)
-      return statement->operand_count ? value_of(emitter, statement->operands[0]) : NULL;
+      return statement->operand_count ? emit_value(emitter, statement->operands[0]) : NULL;
     LLVMValueRef value = emit_statement(emitter, statement);
     if (value) bind_value(emitter, statement, value);
   }

@@ -72,7 +72,7 @@ static LLVMValueRef compute(Emitter *emitter, const Node *node, LLVMValueRef *op
   }
 }
 
-LLVMValueRef value_of(Emitter *emitter, const Node *node) {
+LLVMValueRef emit_value(Emitter *emitter, const Node *node) {
   const Binding *known = &emitter->bindings[node->id];
   if (known->depth < emitter->scopes.count &&
       emitter->scopes.items[known->depth].serial == known->serial)
@@ -84,7 +84,7 @@ LLVMValueRef value_of(Emitter *emitter, const Node *node) {
   int home = node->operation == IR_BLOCK_INDEX ? emitter->block_depth : 0;
   int first = node->operation == IR_TENSOR ? node->operand_count - 1 : 0;  // just its address
   for (int index = first; index < node->operand_count; index++) {
-    operands[index - first] = value_of(emitter, node->operands[index]);
+    operands[index - first] = emit_value(emitter, node->operands[index]);
     int operand_home = emitter->bindings[node->operands[index]->id].home;
     if (operand_home > home) home = operand_home;
   }

@@ -25,10 +25,10 @@ typedef struct Fibers {
   Fiber threads[MAX_THREADS];
 } Fibers;
 
-// The two builtins may not share a function.
-__attribute__((noinline)) static _Noreturn void resume(Resumption resumption) {
-  __builtin_longjmp(resumption, 1);
-}
+static void jump(Resumption resumption) { __builtin_longjmp(resumption, 1); }
+
+// Hidden from the optimiser, which would otherwise conclude that a switch reads and changes nothing.
+static void (*const volatile resume)(Resumption resumption) = jump;
 
 __attribute__((noinline)) static void switch_to(Resumption next, Resumption saved) {
   if (!__builtin_setjmp(saved)) resume(next);
