@@ -1,0 +1,22 @@
+"""Launches Tile kernels on NumPy, PyTorch, CuPy and other DLPack arrays, without copying them.
+
+index = tilert.load("argmax.ptx").argmax(x)
+"""
+
+from .arrays import Bits
+from .devices import synchronize
+from .library import CompileError, Error, FaultError, RefusedError
+from .modules import Configuration, Kernel, Module, load
+
+__all__ = [
+    "Bits",
+    "CompileError",
+    "Configuration",
+    "Error",
+    "FaultError",
+    "Kernel",
+    "Module",
+    "RefusedError",
+    "load",
+    "synchronize",
+]
