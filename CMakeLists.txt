@@ -30,9 +30,7 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(lang)
 add_subdirectory(compiler)
-if(EXISTS ${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt)
-  add_subdirectory(runtime)
-endif()
+add_subdirectory(runtime)
 
 option(TILE_TESTS "Build the unit tests, which need CUnit" ON)
 if(TILE_TESTS)

@@ -50,7 +50,8 @@ build_for_tests() {
 run_tests() {
   local report=$1
   shift
-  python3 -m pytest -q --numprocesses "$(nproc)" --junitxml "$reports/$report.xml" "$@" || status=1
+  python3 -m pytest -q --numprocesses "$(nproc)" --dist loadgroup \
+    --junitxml "$reports/$report.xml" "$@" || status=1
 }
 
 summarise() {

@@ -1,12 +1,27 @@
-"""Finds the build under test: the folder that TILE_BUILD names, or else build/."""
-
-import os
-from pathlib import Path
+"""Fixtures for the build under test, and the --long option."""
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = (ROOT / os.environ.get("TILE_BUILD", "build")).resolve()
+from tests.support.build import BUILD, ROOT, TILEC, TILERUN
+from tests.support.devices import devices
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests marked long")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(
+            items=[item for item in items if item.get_closest_marker("long")]
+        )
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `target_device` runs on ref, cpu, the simulator and any GPU."""
+    if "target_device" in metafunc.fixturenames:
+        metafunc.parametrize("target_device", devices())
 
 
 @pytest.fixture(scope="session")
@@ -21,9 +36,9 @@ def build():
 
 @pytest.fixture(scope="session")
 def tilec():
-    return BUILD / "bin" / "tilec"
+    return TILEC
 
 
 @pytest.fixture(scope="session")
 def tilerun():
-    return BUILD / "bin" / "tilerun"
+    return TILERUN

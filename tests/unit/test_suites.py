@@ -1,0 +1,19 @@
+"""Runs each CUnit test in a process of its own, so that one crash hides no other result."""
+
+import subprocess
+
+import pytest
+
+from tests.support.build import BUILD
+
+
+def listed():
+    for program in (BUILD / "bin" / "unit_compiler", BUILD / "bin" / "unit_runtime"):
+        for line in subprocess.check_output([program, "--list"], text=True).splitlines():
+            yield pytest.param(program, *line.split(), id=line.replace(" ", ":"))
+
+
+@pytest.mark.parametrize(("program", "suite", "name"), list(listed()))
+def test_unit(program, suite, name):
+    result = subprocess.run([program, suite, name], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stdout + result.stderr
