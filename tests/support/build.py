@@ -15,6 +15,7 @@ BUILD = (ROOT / os.environ.get("TILE_BUILD", "build")).resolve()
 TILEC = BUILD / "bin" / "tilec"
 TILERUN = BUILD / "bin" / "tilerun"
 PREBUILT = BUILD / "prebuilt"
+os.environ.setdefault("TILERT_LIBRARY", str(BUILD / "lib" / "libtilert.so"))
 PTXAS = shutil.which("ptxas")
 
 # Set on a machine where tilec cannot link: modules come from `./build.sh test-gpu --prepare`.
@@ -50,28 +51,29 @@ def scratch_file(name: str, text: str) -> Path:
     return path
 
 
-def module_name(source: Path, options: tuple[str, ...], suffix: str) -> str:
-    """Holds a hash, so that a module prebuilt from an older source is never taken."""
+def module_path(source: Path, options: tuple[str, ...], suffix: str) -> Path:
+    """The name holds a hash, so that a module prebuilt from an older source is never taken."""
     digest = hashlib.sha256(source.read_bytes() + repr(options).encode()).hexdigest()
-    return f"{source.stem}-{digest[:12]}{suffix}"
+    return Path(scratch().name) / f"{source.stem}-{digest[:12]}{suffix}"
 
 
-def prebuilt_path(source: Path, options: tuple[str, ...], suffix: str) -> Path:
-    return PREBUILT / f"{module_name(source, options, suffix)}.xz"
+def prebuilt_module(source: Path, *options: str, suffix: str = ".so") -> Path:
+    module = module_path(source, options, suffix)
+    module.write_bytes(lzma.decompress((PREBUILT / f"{module.name}.xz").read_bytes()))
+    return module
 
 
 def compiled(source: Path, *options: str, suffix: str = ".so") -> Path:
     """The module for a source, made once in each process."""
-    module = Path(scratch().name) / module_name(source, options, suffix)
+    module = module_path(source, options, suffix)
     if module.exists():
         return module
     if USES_PREBUILT:
-        module.write_bytes(lzma.decompress(prebuilt_path(source, options, suffix).read_bytes()))
-    else:
-        tilec(source, "--verify", *options, "-o", module)
+        return prebuilt_module(source, *options, suffix=suffix)
+    tilec(source, "--verify", *options, "-o", module)
     return module
 
 
 def prebuild(source: Path, *options: str, suffix: str = ".so") -> None:
-    contents = compiled(source, *options, suffix=suffix).read_bytes()
-    prebuilt_path(source, options, suffix).write_bytes(lzma.compress(contents))
+    module = compiled(source, *options, suffix=suffix)
+    (PREBUILT / f"{module.name}.xz").write_bytes(lzma.compress(module.read_bytes()))

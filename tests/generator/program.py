@@ -1,0 +1,58 @@
+"""A whole generated program: its source, and the sizes of the launches that try it."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from tests.generator.choices import Choices, Tree
+from tests.generator.model import MOST_ITERATIONS, SIZES, Draft, Parameter, Scope
+from tests.generator.statements import braced, sequence
+
+LENGTHS = (1, 0, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 32, 33, 48, 64, 65, 100, 128, 129, 260, 1031)
+
+
+@dataclass(frozen=True)
+class Launch:
+    sizes: dict[str, int]
+    seed: int  # for the tensors' contents, alignments and strides
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    source: str
+    parameters: list[Parameter]
+    launches: list[Launch]
+    tree: Tree
+
+
+def length(extent: str, sizes: dict[str, int]) -> int:
+    """The value of an extent such as `N`, `3`, `N + 2` or `2 * N`."""
+    products = (product.split(" * ") for product in extent.split(" + "))
+    return sum(math.prod(sizes[f] if f in sizes else int(f) for f in p) for p in products)
+
+
+def pick_launch(draft: Draft) -> Launch:
+    sizes = {size: draft.choices.pick(LENGTHS) for size in SIZES}
+    for nest in sorted(draft.nests):
+        while math.prod(length(extent, sizes) for extent in nest) > MOST_ITERATIONS:
+            longest = max((extent for extent in nest if extent in sizes), key=lambda s: sizes[s])
+            sizes[longest] = sizes[longest] * 2 // 3
+    return Launch(sizes, draft.choices.pick(range(64)))
+
+
+def generate(name: str, source: int | Tree) -> Program:
+    draft = Draft(name, Choices(source))
+    body = sequence(draft, Scope()).lines
+    # A size must follow from a shape.
+    extents = {extent for parameter in draft.parameters for extent in parameter.extents or ()}
+    for size in SIZES:
+        mentioned = re.search(rf"\b{size}\b", " ".join([*body, *extents]))
+        if mentioned and size not in extents:
+            draft.parameters.append(Parameter(f"shape_{size}", "u8", (size,)))
+    warps = draft.choices.pick((None, 1, 1, 2, 2, 4, 3, 8))
+    clauses = f" const warps = {warps};" if warps else ""
+    opening = f"kernel {name}({', '.join(map(str, draft.parameters))}){clauses}"
+    text = "\n".join([*draft.functions, *braced(opening, body), ""])
+    launches = [pick_launch(draft) for _ in draft.choices.parts("launch", (0, 1))]
+    return Program(name, text, draft.parameters, launches, draft.choices.tree)

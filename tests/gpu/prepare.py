@@ -1,0 +1,42 @@
+"""Compiles every module that the GPU tests and the benchmarks need into build/prebuilt."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from tests.generator import differential
+from tests.support import runs
+from tests.support.build import KERNELS, PREBUILT, prebuild, scratch
+from tests.support.devices import GPU, GPU_ARCH
+from tests.support.directives import language_tests, long_tests, parse_directives
+from tests.support.repeater import REPEATER
+
+
+def main() -> None:
+    shutil.rmtree(PREBUILT, ignore_errors=True)
+    PREBUILT.mkdir()
+    shutil.copy(REPEATER, PREBUILT)
+    scratch()  # before any thread asks for it
+
+    jobs = [
+        partial(prebuild, source, "--arch", GPU_ARCH, suffix=suffix)
+        for source in KERNELS.glob("*.tile")
+        for suffix in (".so", ".ptx")
+    ]
+    for source in (language_tests() | long_tests()).values():
+        variants = {runs.module_options(line, (GPU,)) for line in parse_directives(source).runs}
+        jobs += [partial(prebuild, source, *options) for options in variants]
+    for seed in differential.GPU_SEEDS:
+        source = differential.source_file(differential.batch(seed))
+        jobs.append(partial(prebuild, source, *differential.module_options((GPU,))))
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for job in [pool.submit(job) for job in jobs]:
+            job.result()
+    size = sum(path.stat().st_size for path in PREBUILT.iterdir())
+    print(f"{len(jobs)} modules, {size / 1e6:.1f} MB, in {PREBUILT}")
+
+
+if __name__ == "__main__":
+    main()

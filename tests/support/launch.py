@@ -1,0 +1,172 @@
+"""Launches kernels through the Python package, with each tensor laid out as a test asks.
+
+Tensors lie between canaries, and any byte outside a result's own elements must stay as it was.
+Under compute-sanitizer (TILE_EXACT_ALLOCATIONS) each has an allocation with nothing to spare.
+"""
+
+import ctypes as c
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import tilert
+from tests.support.build import KERNELS, compiled
+from tests.support.devices import GPU, arch_of
+from tests.support.elements import Array, Tensor, decode
+from tilert import dlpack
+from tilert.arrays import CARRIERS, DLPACK
+from tilert.devices import open_device
+from tilert.library import library, raise_failure
+
+Arguments = dict[str, Tensor | float]
+Results = dict[str, Array]
+
+EXACT = "TILE_EXACT_ALLOCATIONS" in os.environ
+ALIGNMENT = 256
+CANARY = 0xA5
+new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
+    ("PyCapsule_New", c.pythonapi)
+)
+
+
+class StrayWriteError(Exception):
+    """A kernel changed a byte that is no element of a tensor."""
+
+
+LAUNCH_ERRORS = (tilert.Error, StrayWriteError)
+
+
+def example_module(name: str, device: str) -> Path:
+    return compiled(KERNELS / f"{name}.tile", "--arch", arch_of(device))
+
+
+@lru_cache(maxsize=8)
+def load_module(path: Path, device: str) -> tilert.Module:
+    return tilert.load(path, device)
+
+
+@cache
+def manifest_lines(module: Path, record: str) -> list[str]:
+    """The fields of a .so module's records of one kind, such as `config`."""
+    lines = re.findall(rb"^ *%s (.*)" % record.encode(), module.read_bytes(), re.MULTILINE)
+    return [line.decode() for line in lines]
+
+
+def strides_of(tensor: Tensor) -> tuple[int, ...]:
+    shape = tensor.stored.shape
+    return tensor.strides or tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def span_bytes(tensor: Tensor) -> int:
+    last = sum((n - 1) * s for n, s in zip(tensor.stored.shape, strides_of(tensor), strict=True))
+    return int(tensor.stored.itemsize * (last + 1 if tensor.stored.size else 0))
+
+
+class Exported:
+    """A tensor in a device's memory, as DLPack describes it."""
+
+    def __init__(self, tensor: Tensor, address: int, device: str) -> None:
+        dtype, extents = tensor.stored.dtype, c.c_int64 * tensor.stored.ndim
+        code = {"i": 0, "u": 1, "f": 2, "b": 6}[dtype.kind]
+        self.place = (dlpack.CUDA_DEVICES if device == GPU else dlpack.HOST_DEVICES)[0], 0
+        self.description = dlpack.Tensor(address, *self.place, tensor.stored.ndim, code)
+        self.description.bits, self.description.lanes = 8 * dtype.itemsize, 1
+        self.description.shape = extents(*tensor.stored.shape)
+        self.description.strides = extents(*strides_of(tensor))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.place
+
+    def __dlpack__(self, stream: int | None = None) -> Any:
+        return new_capsule(c.addressof(self.description), b"dltensor", None)
+
+
+class Slab:
+    """Tensors that share an allocation, and a copy of it on the host."""
+
+    def __init__(self, tensors: dict[str, Tensor], device: str) -> None:
+        self.tensors, self.device, self.starts = tensors, device, {}
+        self.address = c.c_void_p()
+        end, margin = 0, 0 if EXACT else ALIGNMENT
+        for name, tensor in tensors.items():
+            self.starts[name] = (
+                -(-end // ALIGNMENT) * ALIGNMENT + margin + tensor.offset * tensor.stored.itemsize
+            )
+            end = self.starts[name] + span_bytes(tensor)
+        self.initial = np.full(max(1, end + margin), CANARY, "u1")
+        for name, tensor in tensors.items():
+            self.view(self.initial, name)[...] = tensor.stored
+
+    def view(self, memory: Array, name: str) -> Array:
+        tensor = self.tensors[name]
+        strides = [stride * tensor.stored.itemsize for stride in strides_of(tensor)]
+        if not tensor.stored.size:
+            return tensor.stored
+        return np.ndarray(
+            tensor.stored.shape, tensor.stored.dtype, memory, self.starts[name], strides
+        )
+
+    @contextmanager
+    def allocated(self) -> Iterator[None]:
+        handle, size = open_device(self.device).handle, c.c_size_t(self.initial.size)
+        raise_failure(library().tilert_allocate(handle, size, c.byref(self.address)))
+        try:
+            yield
+        finally:
+            library().tilert_free(handle, self.address)
+
+    def exported(self) -> Iterator[tuple[str, object]]:
+        for name, tensor in self.tensors.items():
+            array = Exported(tensor, (self.address.value or 0) + self.starts[name], self.device)
+            yield name, tilert.Bits(array, tensor.element) if tensor.element in CARRIERS else array
+
+    def copy(self, to: c.c_void_p, source: c.c_void_p) -> None:
+        stream = open_device(self.device).current_stream(DLPACK)
+        raise_failure(library().tilert_copy(stream, to, source, c.c_size_t(self.initial.size)))
+        library().tilert_synchronize(stream)
+
+    def upload(self) -> None:
+        self.copy(self.address, c.c_void_p(self.initial.ctypes.data))
+
+    def download(self) -> Results:
+        memory = np.empty_like(self.initial)
+        self.copy(c.c_void_p(memory.ctypes.data), self.address)
+        results = {}
+        for name, tensor in self.tensors.items():
+            results[name] = decode(self.view(memory, name).copy(), tensor.element)
+            self.view(memory, name)[...] = tensor.stored
+        if (stray := np.flatnonzero(memory != self.initial)).size:
+            raise StrayWriteError(
+                f"a stray write; at byte {stray[0]}, with tensors at {self.starts}"
+            )
+        return results
+
+
+def run_everywhere(
+    module: Path, name: str, device: str, arguments: Arguments
+) -> dict[str, Results]:
+    """Every tensor's values after a launch, for each allowed configuration."""
+    kernel = load_module(module, device)[name]
+    tensors = {key: value for key, value in arguments.items() if isinstance(value, Tensor)}
+    groups = [{key: value} for key, value in tensors.items()] if EXACT else [tensors]
+    slabs = [Slab(group, device) for group in groups]
+    ran = {}
+    with ExitStack() as allocations:
+        given: dict[str, object] = dict(arguments)
+        for slab in slabs:
+            allocations.enter_context(slab.allocated())
+            given.update(slab.exported())
+        for configuration in kernel.configurations(**given):
+            for slab in slabs:
+                slab.upload()
+            kernel.pinned(configuration)(**given)
+            ran[configuration.text] = {k: v for slab in slabs for k, v in slab.download().items()}
+    assert ran, "no configuration is allowed"
+    return ran
