@@ -20,7 +20,8 @@ char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 char *arena_format_list(Arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 #define NEW(arena, Type) ((Type *)arena_allocate(arena, sizeof(Type)))
-#define NEW_ARRAY(arena, Type, count) ((Type *)arena_allocate(arena, sizeof(Type) * (size_t)(count)))
+#define NEW_ARRAY(arena, Type, count) \
+  ((Type *)arena_allocate(arena, sizeof(Type) * (size_t)(count)))
 
 // A growing array; all zeros is the empty one. `APPEND` evaluates `list` more than once.
 #define LIST(Type)       \
@@ -28,8 +29,8 @@ char *arena_format_list(Arena *arena, const char *format, va_list arguments) PRI
     Type *items;         \
     int count, capacity; \
   }
-#define APPEND(arena, list, ...)                                                                \
-  ((list).items =                                                                               \
+#define APPEND(arena, list, ...)                                                               \
+  ((list).items =                                                                              \
        arena_grow(arena, (list).items, (list).count, &(list).capacity, sizeof(*(list).items)), \
    (list).items[(list).count] = (__VA_ARGS__), (void)(list).count++)
 void *arena_grow(Arena *arena, void *items, int count, int *capacity, size_t item_size);

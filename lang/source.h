@@ -12,6 +12,7 @@ typedef struct Source {
   const char *text;  // UTF-8 with no BOM and only '\n' line ends, zero-terminated
   uint32_t size;
   LIST(uint32_t) line_starts;
+  bool from_library;
 } Source;
 
 // Bytes `start` up to `end` of a source. All zeros is nowhere.

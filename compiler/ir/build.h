@@ -8,8 +8,6 @@
 
 #include "compiler/ir/kernel.h"
 
-#define MAX_SIZE ((int64_t)1 << 48)  // of a size, an extent or a tensor's span
-
 Node *make_constant(Kernel *kernel, Type type, uint64_t bits);
 Node *make_integer(Kernel *kernel, Type type, int64_t value);  // wraps
 Node *make_float(Kernel *kernel, Type type, double value);     // rounds

@@ -17,9 +17,8 @@
 
 #include "compiler/ir/layout.h"
 #include "compiler/ir/operations.h"
+#include "lang/limits.h"
 #include "lang/source.h"
-
-enum { MAX_RANK = 8, MAX_TUPLE = 16 };
 
 typedef struct Node Node;
 typedef struct Kernel Kernel;

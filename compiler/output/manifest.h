@@ -4,8 +4,6 @@
 
 #include "compiler/output/build.h"
 
-enum { MAX_SIZES = 63 };  // of a kernel: each is a bit of a mask
-
 const char *write_manifest(Arena *arena, const Build *build);
 
 #endif
