@@ -58,9 +58,6 @@ target_compile_definitions(tile_output PRIVATE LLVM_PROGRAM_DIRECTORY="${llvm_pr
 target_link_libraries(tile_output
   PUBLIC tile_passes ${isl_libraries} ${llvm_libraries} Threads::Threads m ${CMAKE_DL_LIBS})
 
-if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/ir/from_syntax.c)
-  return()
-endif()
 file(GLOB sources CONFIGURE_DEPENDS tilec/*.c)
 add_executable(tilec ${sources})
 target_link_libraries(tilec PRIVATE tile_output)
