@@ -45,7 +45,7 @@ LLVMValueRef constant_i64(const Emitter *emitter, int64_t value) {
   return wrapped_integer(emitter->i64, (uint64_t)value);
 }
 
-LLVMValueRef constant_from_bits(const Emitter *emitter, Type type, uint64_t bits) {
+LLVMValueRef constant_of_type(const Emitter *emitter, Type type, uint64_t bits) {
   LLVMTypeRef result = llvm_type(emitter, type);
   return LLVMConstBitCast(wrapped_integer(integer_type(emitter, bit_width(result)), bits), result);
 }

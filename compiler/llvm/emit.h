@@ -86,7 +86,7 @@ LLVMValueRef constant_like(LLVMValueRef model, int64_t value);  // an integer; w
 LLVMValueRef float_like(LLVMValueRef model, double value);
 LLVMValueRef constant_i32(const Emitter *emitter, int64_t value);
 LLVMValueRef constant_i64(const Emitter *emitter, int64_t value);
-LLVMValueRef constant_from_bits(const Emitter *emitter, Type type, uint64_t bits);
+LLVMValueRef constant_of_type(const Emitter *emitter, Type type, uint64_t bits);
 LLVMValueRef constant_global(Emitter *emitter, LLVMValueRef initializer, const char *name);
 LLVMValueRef constant_bytes(Emitter *emitter, const char *bytes, size_t size);  // and a zero
 LLVMValueRef constant_string(Emitter *emitter, const char *text);

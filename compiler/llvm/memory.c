@@ -53,7 +53,7 @@ LLVMValueRef emit_table(Emitter *emitter, const Node *table) {
   int64_t count = integer_of(buffer_extent(table, 0));
   LLVMValueRef *values = NEW_ARRAY(emitter->arena, LLVMValueRef, count);
   for (int64_t index = 0; index < count; index++) {
-    LLVMValueRef value = constant_from_bits(emitter, element, table->buffer->data[index]);
+    LLVMValueRef value = constant_of_type(emitter, element, table->buffer->data[index]);
     values[index] = emit_to_memory(emitter, element, value);
   }
   LLVMTypeRef type = memory_type(emitter, element);

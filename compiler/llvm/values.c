@@ -56,7 +56,7 @@ void bind_value(Emitter *emitter, const Node *statement, LLVMValueRef value) {
 
 static LLVMValueRef compute(Emitter *emitter, const Node *node, LLVMValueRef *operands) {
   switch (node->operation) {
-    case IR_CONSTANT: return constant_from_bits(emitter, node->type, node->number);
+    case IR_CONSTANT: return constant_of_type(emitter, node->type, node->number);
     case IR_PARAMETER:
       return emit_from_bits(emitter, emitter->parameters[node->number],
                             llvm_type(emitter, node->type));
