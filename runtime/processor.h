@@ -6,7 +6,6 @@
 
 const char *tilert_processor_family(void);  // "x86-64" or "aarch64"
 void tilert_describe_processor(char *text, size_t size);
-// Features that no code of tilec's would use are not known here, and count as present.
-bool tilert_lacks_feature(const char *name);
+bool tilert_lacks_feature(const char *name);  // true also of one that is not known here
 
 #endif

@@ -32,7 +32,7 @@ def configuration_of(call: Call, index: int) -> Configuration:
 
 
 class Module:
-    """A file of kernels, which are its attributes and items. It loads on each device at first use."""
+    """A file whose kernels are its attributes and items. It loads on a device at first use."""
 
     def __init__(self, path: Path, device: str | None, flags: list[str]) -> None:
         self._path, self._flags = path, flags

@@ -1,0 +1,19 @@
+# The stand-in libcuda.so.1, in a folder of its own so that only LD_LIBRARY_PATH exposes it.
+add_library(stand_in_cuda SHARED model.c functions.c)
+target_compile_definitions(stand_in_cuda PRIVATE _GNU_SOURCE)
+target_link_libraries(stand_in_cuda PRIVATE Threads::Threads)
+set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/driver)
+
+# Being loaded already, it is what the runtime's dlopen finds. The wrappers fail allocations.
+target_link_libraries(unit_runtime PRIVATE stand_in_cuda)
+target_link_options(unit_runtime PRIVATE
+                    -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
+
+find_path(CUDA_HEADERS cuda.h PATHS /usr/local/cuda/include ENV CUDA_HOME PATH_SUFFIXES include)
+if(CUDA_HEADERS)
+  add_library(cuda_declarations OBJECT declarations.c)
+  target_include_directories(cuda_declarations SYSTEM PRIVATE ${CUDA_HEADERS})
+else()
+  message(STATUS "No cuda.h: the runtime's CUDA declarations are not compared with it")
+endif()

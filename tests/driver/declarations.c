@@ -1,0 +1,15 @@
+// Compiles only if the runtime's declarations agree with cuda.h.
+#if __has_include(<cuda.h>)
+// This makes cuda.h declare every version of a function under its own symbol, and rename none.
+#define __CUDA_API_VERSION_INTERNAL
+#include <cuda.h>
+
+#include "runtime/cuda_driver.h"
+
+#define SAME_CONSTANT(name, value, original) _Static_assert((int)name == (int)original, #name);
+DRIVER_CONSTANTS(SAME_CONSTANT)
+
+#define SAME_FUNCTION(name, ...) \
+  _Static_assert(__builtin_types_compatible_p(__typeof__(name), CudaResult(__VA_ARGS__)), #name);
+DRIVER_FUNCTIONS(SAME_FUNCTION)
+#endif

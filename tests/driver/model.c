@@ -1,0 +1,226 @@
+#include "tests/driver/model.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_STREAMS = 128, MAX_FUNCTIONS = 64, MAX_DEPTH = 8, OWN_CONTEXT = 2 };
+
+typedef struct Allocation {
+  char *memory;
+  size_t bytes;
+  struct Allocation *next;
+} Allocation;
+
+#define DEFAULTS \
+  { .device_count = 2, .capability = 90, .memory_bytes = 1 << 30 }
+
+StandIn stand_in = DEFAULTS;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct CUctx_st contexts[] = {{.device = 0}, {.device = 1}, [OWN_CONTEXT] = {.device = 1}};
+static struct CUstream_st streams[MAX_STREAMS];
+static Allocation *allocations;
+static size_t bytes_in_use;
+static unsigned long long last_id;
+static struct {
+  const char *function;
+  long count;
+} calls[MAX_FUNCTIONS];
+
+static _Thread_local CudaContext context_stack[MAX_DEPTH];
+static _Thread_local int context_depth;
+static _Thread_local CudaEnum capture_mode;
+static _Thread_local struct CUstream_st per_thread_stream;
+
+void stand_in_reset(void) {
+  stand_in = (StandIn)DEFAULTS;
+  memset(calls, 0, sizeof calls);
+}
+
+static long *call_count(const char *function) {
+  int i = 0;
+  while (calls[i].function && strcmp(calls[i].function, function) != 0) i++;
+  calls[i].function = function;
+  return &calls[i].count;
+}
+
+long stand_in_calls(const char *function) { return *call_count(function); }
+
+CudaResult mistake(const char *what, CudaResult result) {
+  if (!stand_in.mistake) fprintf(stderr, "stand-in libcuda: %s\n", stand_in.mistake = what);
+  return result;
+}
+
+CudaResult ruin_capture(CudaStream stream, const char *why) {
+  stream->capture->is_ruined = true;
+  return mistake(why, CAPTURE_UNSUPPORTED);
+}
+
+CudaResult begin_call(const char *function, unsigned traits) {
+  pthread_mutex_lock(&lock);
+  ++*call_count(function);
+  if (!(traits & NEVER_FAILS) && stand_in.failing_call > 0 && --stand_in.failing_call == 0)
+    return UNKNOWN_ERROR;
+  if (traits & NEEDS_CONTEXT && !current_context())
+    return mistake("no context is current", INVALID_CONTEXT);
+  if (!(traits & UNSAFE_IN_CAPTURE) || capture_mode == DRIVER_RELAXED_CAPTURE) return 0;
+  for (int i = 0; i < MAX_STREAMS; i++) {
+    if (streams[i].capture) return ruin_capture(&streams[i], function);
+  }
+  return 0;
+}
+
+CudaResult end_call(CudaResult result) {
+  pthread_mutex_unlock(&lock);
+  return result;
+}
+
+CudaContext primary_context(int device) { return &contexts[device]; }
+CudaContext stand_in_own_context(void) { return &contexts[OWN_CONTEXT]; }
+CudaContext current_context(void) {
+  return context_depth ? context_stack[context_depth - 1] : NULL;
+}
+void push_context(CudaContext context) { context_stack[context_depth++] = context; }
+CudaContext pop_context(void) { return context_depth ? context_stack[--context_depth] : NULL; }
+
+CudaEnum exchange_capture_mode(CudaEnum mode) {
+  CudaEnum before = capture_mode;
+  capture_mode = mode;
+  return before;
+}
+
+static CudaStream bring_to_life(CudaStream stream) {
+  if (!stream->id) *stream = (struct CUstream_st){.id = ++last_id, .context = current_context()};
+  return stream;
+}
+
+CudaStream create_stream(void) {
+  CudaStream stream = streams;
+  while (stream->id) stream++;
+  return bring_to_life(stream);
+}
+
+CudaStream find_stream(CudaStream handle) {
+  if (!handle) return bring_to_life(&current_context()->legacy_stream);
+  if (handle == STAND_IN_PER_THREAD) return bring_to_life(&per_thread_stream);
+  return handle->id && handle->context == current_context() ? handle : NULL;
+}
+
+Work *queue_work(CudaStream stream, Work work, size_t payload_bytes) {
+  Queue *queue = stream->capture ? &stream->capture->nodes : &stream->pending;
+  Work *queued = malloc(sizeof work + payload_bytes);
+  *queued = work;
+  *(queue->last ? &queue->last->next : &queue->first) = queued;
+  return queue->last = queued;
+}
+
+static void do_work(CudaStream stream, const Work *work) {
+  if (work->event) {
+    *work->event = (struct CUevent_st){true, stream->microseconds};
+    return;
+  }
+  bool evicts = work->function && strcmp(work->function->symbol, "tilert_evict") == 0;
+  if (!work->function && work->from) {
+    memmove(work->to, work->from, work->bytes);
+  } else if (!work->function) {
+    memset(work->to, work->filler, work->bytes);
+  } else if (evicts || !stand_in.kernel) {
+    stream->microseconds += 50;
+  } else {
+    stream->microseconds += stand_in.kernel(&(StandInLaunch){
+        work->function->symbol, work->blocks, work->threads, work->payload, stream->is_cache_cold});
+  }
+  stream->is_cache_cold = evicts;
+}
+
+static void discard_queue(Queue *queue) {
+  for (Work *work = queue->first, *next; work; work = next) {
+    next = work->next;
+    free(work);
+  }
+  *queue = (Queue){0};
+}
+
+void drain_stream(CudaStream stream) {
+  for (const Work *work = stream->pending.first; work; work = work->next) do_work(stream, work);
+  discard_queue(&stream->pending);
+}
+
+void drain_device(void) {
+  for (int i = 0; i < MAX_STREAMS; i++) drain_stream(&streams[i]);
+  for (int i = 0; i <= OWN_CONTEXT; i++) drain_stream(&contexts[i].legacy_stream);
+}
+
+CudaResult allocate_memory(size_t bytes, void **memory) {
+  if (bytes == 0) return mistake("an allocation of no bytes", INVALID_VALUE);
+  if (bytes > stand_in.memory_bytes - bytes_in_use) return DRIVER_OUT_OF_MEMORY;
+  if (posix_memalign(memory, 256, bytes) != 0) return DRIVER_OUT_OF_MEMORY;
+  memset(*memory, 0x5a, bytes < 1 << 20 ? bytes : 1 << 20);
+  Allocation *allocation = malloc(sizeof *allocation);
+  *allocation = (Allocation){*memory, bytes, allocations};
+  allocations = allocation;
+  bytes_in_use += bytes;
+  stand_in.live_objects++;
+  return 0;
+}
+
+// As the real one does, it first waits for the device.
+CudaResult free_memory(void *memory) {
+  drain_device();
+  Allocation **link = &allocations;
+  while (*link && (*link)->memory != memory) link = &(*link)->next;
+  Allocation *allocation = *link;
+  if (!allocation) return mistake("freeing what is not allocated", INVALID_VALUE);
+  *link = allocation->next;
+  bytes_in_use -= allocation->bytes;
+  stand_in.live_objects--;
+  free(memory);
+  free(allocation);
+  return 0;
+}
+
+bool is_valid_range(const void *memory, size_t bytes, bool *is_device) {
+  for (const Allocation *allocation = allocations; allocation; allocation = allocation->next) {
+    size_t offset = (uintptr_t)memory - (uintptr_t)allocation->memory;
+    *is_device = offset < allocation->bytes;
+    if (*is_device) return bytes <= allocation->bytes - offset;
+  }
+  *is_device = false;
+  return true;
+}
+
+void stand_in_begin_capture(CudaStream stream) {
+  stream->capture = calloc(1, sizeof *stream->capture);
+  stream->capture->id = ++last_id;
+}
+
+CudaGraph stand_in_end_capture(CudaStream stream) {
+  CudaGraph graph = stream->capture;
+  stream->capture = NULL;
+  if (!graph->is_ruined) return graph;
+  stand_in_destroy_graph(graph);
+  return NULL;
+}
+
+int stand_in_node_count(CudaGraph graph) {
+  int count = 0;
+  for (const Work *node = graph->nodes.first; node; node = node->next) count++;
+  return count;
+}
+
+void stand_in_replay(CudaGraph graph) {
+  struct CUstream_st stream = {0};
+  for (const Work *node = graph->nodes.first; node; node = node->next) do_work(&stream, node);
+}
+
+void stand_in_destroy_graph(CudaGraph graph) {
+  for (CudaUserObject object = graph->objects, next; object; object = next) {
+    next = object->next;
+    object->destroy(object->user);
+    free(object);
+  }
+  discard_queue(&graph->nodes);
+  free(graph);
+}

@@ -1,0 +1,106 @@
+// The stand-in's contexts, streams, graphs and memory. One lock guards them all.
+#ifndef TESTS_DRIVER_MODEL_H
+#define TESTS_DRIVER_MODEL_H
+
+#include "tests/driver/stand_in.h"
+
+enum {
+  INVALID_VALUE = 1,
+  NO_DEVICE = 100,
+  INVALID_CONTEXT = 201,
+  INVALID_PTX = 218,
+  INVALID_HANDLE = 400,
+  NOT_FOUND = 500,
+  NOT_READY = 600,
+  OUT_OF_RESOURCES = 701,
+  CAPTURE_UNSUPPORTED = 900,
+  UNKNOWN_ERROR = 999,
+};
+
+struct CUevent_st {
+  bool has_happened;
+  double microseconds;
+};
+
+struct CUfunc_st {
+  char symbol[256];
+  int parameter_count;
+  CudaContext context;
+  CudaFunction next;
+};
+
+struct CUmod_st {
+  char *text;
+  CudaFunction functions;
+};
+
+struct CUuserObject_st {
+  void *user;
+  void (*destroy)(void *user);
+  CudaUserObject next;
+};
+
+// A launch, an event to record, a copy, or else a fill.
+typedef struct Work {
+  struct Work *next;
+  CudaFunction function;
+  unsigned blocks, threads;
+  CudaEvent event;
+  void *to;
+  const void *from;
+  size_t bytes;
+  unsigned char filler;
+  uint64_t payload[];  // a launch's arguments, or what a copy read from the host
+} Work;
+
+typedef struct {
+  Work *first, *last;
+} Queue;
+
+struct CUgraph_st {
+  uint64_t id;
+  bool is_ruined;
+  Queue nodes;
+  CudaUserObject objects;
+};
+
+struct CUstream_st {
+  unsigned long long id;  // 0 while it does not exist
+  CudaContext context;
+  Queue pending;
+  double microseconds;
+  bool is_cache_cold;
+  CudaGraph capture;
+};
+
+struct CUctx_st {
+  int device;
+  struct CUstream_st legacy_stream;
+};
+
+// What a function asks of its caller.
+enum { NEEDS_CONTEXT = 1, UNSAFE_IN_CAPTURE = 2, NEVER_FAILS = 4 };
+
+CudaResult begin_call(const char *function, unsigned traits);  // takes the lock
+CudaResult end_call(CudaResult result);
+CudaResult mistake(const char *what, CudaResult result);
+
+CudaContext primary_context(int device);
+CudaContext current_context(void);
+void push_context(CudaContext context);
+CudaContext pop_context(void);
+CudaEnum exchange_capture_mode(CudaEnum mode);
+
+CudaStream create_stream(void);
+CudaStream find_stream(CudaStream handle);  // NULL if it is not of the current context
+Work *queue_work(CudaStream stream, Work work, size_t payload_bytes);
+void drain_stream(CudaStream stream);
+void drain_device(void);
+CudaResult ruin_capture(CudaStream stream, const char *why);
+
+CudaResult allocate_memory(size_t bytes, void **memory);
+CudaResult free_memory(void *memory);
+// Sets `is_device`. False if the range starts in an allocation and leaves it.
+bool is_valid_range(const void *memory, size_t bytes, bool *is_device);
+
+#endif

@@ -1,0 +1,51 @@
+// A stand-in for libcuda, for machines with no GPU. It is strict where the real driver is, and also
+// where the real one would let a mistake pass unseen:
+//   - queued work runs only when its stream is waited for, so a missing wait shows;
+//   - new memory is not zero, and copies must stay within one allocation;
+//   - a destroyed stream's handle is reused at once;
+//   - during a capture in the global mode, what allocates, loads or waits ruins the capture unless
+//     its thread is in the relaxed mode.
+// A kernel is whatever `stand_in.kernel` does, and takes the time that it returns.
+#ifndef TESTS_DRIVER_STAND_IN_H
+#define TESTS_DRIVER_STAND_IN_H
+
+#include <stdbool.h>
+
+#include "runtime/cuda_driver.h"
+
+#define AS_PROTOTYPE(name, ...) CudaResult name(__VA_ARGS__);
+DRIVER_FUNCTIONS(AS_PROTOTYPE)
+
+#define STAND_IN_PER_THREAD ((CudaStream)2)
+
+typedef struct {
+  const char *symbol;
+  unsigned blocks, threads;
+  const uint64_t *arguments;
+  bool is_cache_cold;  // the stream's last work was the runtime's eviction kernel
+} StandInLaunch;
+
+typedef struct {
+  int device_count, capability;
+  size_t memory_bytes;
+  double (*kernel)(const StandInLaunch *launch);  // returns microseconds
+  const char *too_large;                          // a kernel that cannot launch
+  long failing_call;                              // counts down; the call that takes it to 0 fails
+  // What it has seen.
+  const char *mistake;  // the first, or NULL
+  int live_objects;     // allocations, modules, streams, events and references to contexts
+} StandIn;
+
+extern StandIn stand_in;
+
+void stand_in_reset(void);  // two devices of sm_90, and no calls counted
+long stand_in_calls(const char *function);
+CudaContext stand_in_own_context(void);  // an application's, on device 1
+
+void stand_in_begin_capture(CudaStream stream);
+CudaGraph stand_in_end_capture(CudaStream stream);  // NULL if the capture was ruined
+int stand_in_node_count(CudaGraph graph);
+void stand_in_replay(CudaGraph graph);  // and waits
+void stand_in_destroy_graph(CudaGraph graph);
+
+#endif
