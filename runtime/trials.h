@@ -15,7 +15,7 @@ enum { MAX_SAMPLES = 128, TRIALS_IN_FLIGHT = 64 };
 typedef struct {
   int configuration;
   int count;
-  float samples[MAX_SAMPLES];  // microseconds
+  float samples[MAX_SAMPLES];  // microseconds, in rising order
   double median;
 } Candidate;
 

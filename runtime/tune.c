@@ -58,11 +58,14 @@ static void enter_candidates(Race *race) {
   }
 }
 
+// A disturbance only ever slows a trial, so a candidate loses by its lower quartile, not its
+// median.
 static void drop_losers(Race *race) {
   double best = race->candidates[0].median;
   for (int half = (race->count + 1) / 2; race->count > 1; race->count--) {
     const Candidate *last = &race->candidates[race->count - 1];
-    if (last->median <= best * (race->count > half ? CLOSE_RATIO : HOPELESS_RATIO)) break;
+    double good_time = last->samples[(last->count - 1) / 4];
+    if (good_time <= best * (race->count > half ? CLOSE_RATIO : HOPELESS_RATIO)) break;
     log_candidate(race, last, "lost ");
   }
 }

@@ -161,7 +161,7 @@ static CudaResult queue_copy(CudaStream stream, void *to, const void *from, size
     return mistake("a copy leaves its allocation", INVALID_VALUE);
   }
   Work *work =
-      queue_work(stream, (Work){.to = to, .from = from, .bytes = bytes}, from_device ? 0 : bytes);
+      queue_work(stream, &(Work){.to = to, .from = from, .bytes = bytes}, from_device ? 0 : bytes);
   if (!from_device) work->from = memcpy(work->payload, from, bytes);
   if (!to_device) drain_stream(stream);
   return 0;
@@ -176,7 +176,7 @@ static CudaResult queue_fill(CudaStream stream, void *to, unsigned char filler, 
   bool is_device;
   if (!is_valid_range(to, bytes, &is_device) || !is_device)
     return mistake("a fill leaves its allocation", INVALID_VALUE);
-  queue_work(stream, (Work){.to = to, .filler = filler, .bytes = bytes}, 0);
+  queue_work(stream, &(Work){.to = to, .filler = filler, .bytes = bytes}, 0);
   return 0;
 }
 
@@ -193,7 +193,7 @@ static CudaResult queue_launch(CudaStream stream, CudaFunction function, unsigne
   if (stand_in.too_large && strcmp(function->symbol, stand_in.too_large) == 0)
     return OUT_OF_RESOURCES;
   Work *work =
-      queue_work(stream, (Work){.function = function, .blocks = blocks, .threads = threads},
+      queue_work(stream, &(Work){.function = function, .blocks = blocks, .threads = threads},
                  (size_t)function->parameter_count * sizeof(uint64_t));
   for (int i = 0; i < function->parameter_count; i++)
     memcpy(&work->payload[i], parameters[i], sizeof(uint64_t));
@@ -281,7 +281,7 @@ CudaResult cuEventDestroy_v2(CudaEvent event) {
 
 CudaResult cuEventRecord(CudaEvent event, CudaStream handle) {
   SERVE_STREAM(0, handle,
-               (event->has_happened = false, queue_work(stream, (Work){.event = event}, 0), 0));
+               (event->has_happened = false, queue_work(stream, &(Work){.event = event}, 0), 0));
 }
 
 CudaResult cuEventElapsedTime(float *milliseconds, CudaEvent start, CudaEvent stop) {

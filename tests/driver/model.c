@@ -108,10 +108,10 @@ CudaStream find_stream(CudaStream handle) {
   return handle->id && handle->context == current_context() ? handle : NULL;
 }
 
-Work *queue_work(CudaStream stream, Work work, size_t payload_bytes) {
+Work *queue_work(CudaStream stream, const Work *work, size_t payload_bytes) {
   Queue *queue = stream->capture ? &stream->capture->nodes : &stream->pending;
-  Work *queued = malloc(sizeof work + payload_bytes);
-  *queued = work;
+  Work *queued = malloc(sizeof *work + payload_bytes);
+  *queued = *work;
   *(queue->last ? &queue->last->next : &queue->first) = queued;
   return queue->last = queued;
 }

@@ -93,7 +93,7 @@ CudaEnum exchange_capture_mode(CudaEnum mode);
 
 CudaStream create_stream(void);
 CudaStream find_stream(CudaStream handle);  // NULL if it is not of the current context
-Work *queue_work(CudaStream stream, Work work, size_t payload_bytes);
+Work *queue_work(CudaStream stream, const Work *work, size_t payload_bytes);
 void drain_stream(CudaStream stream);
 void drain_device(void);
 CudaResult ruin_capture(CudaStream stream, const char *why);
