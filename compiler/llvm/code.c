@@ -50,9 +50,9 @@ Generated generate_code(const Target *target, Kernel *kernel, CodeForm form) {
     Node *stage = stages.items[index];
     emitter->parameters = NEW_ARRAY(emitter->arena, LLVMValueRef, stage->operand_count);
     emitter->private_bytes = 0;
-    open_scope(emitter, NULL, NULL);
+    push_scope(emitter, NULL, NULL);
     emitter->machine->emit_stage(emitter, stage);
-    close_scope(emitter);
+    pop_scope(emitter);
   }
   if (emitter->uses_libclc) link_libclc(emitter);
   qualify_local_names(emitter);

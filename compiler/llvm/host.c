@@ -34,9 +34,9 @@ static void emit_host_stage(Emitter *emitter, Node *stage) {
   emitter->block_index = LLVMBuildPhi(emitter->builder, emitter->i64, "block");
   emitter->thread_index = constant_i32(emitter, 0);
   emitter->block_depth = emitter->scopes.count;
-  open_scope(emitter, NULL, preheader);
+  push_scope(emitter, NULL, preheader);
   emit_region(emitter, stage->regions[0]);
-  close_scope(emitter);
+  pop_scope(emitter);
   LLVMValueRef next =
       LLVMBuildNSWAdd(emitter->builder, emitter->block_index, constant_like(end, 1), "");
   add_incoming(emitter->block_index, first, preheader);

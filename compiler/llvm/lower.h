@@ -5,8 +5,8 @@
 #include "compiler/llvm/emit.h"
 
 // values.c: where expressions are computed. A buffer's value is its address.
-void open_scope(Emitter *emitter, const Node *owner, LLVMBasicBlockRef preheader_or_null);
-void close_scope(Emitter *emitter);
+void push_scope(Emitter *emitter, const Node *owner, LLVMBasicBlockRef preheader_or_null);
+void pop_scope(Emitter *emitter);
 void release_heap_arrays(Emitter *emitter, int outermost_depth);
 Scope *innermost_scope(Emitter *emitter);
 void bind_value(Emitter *emitter, const Node *statement, LLVMValueRef value);

@@ -167,12 +167,12 @@ static bool is_predicated(const Emitter *emitter, const Node *access) {
 // What the taken way computes must not be remembered after it.
 static Branch begin_masked(Emitter *emitter, LLVMValueRef mask) {
   Branch branch = begin_branch(emitter, mask);
-  open_scope(emitter, NULL, NULL);
+  push_scope(emitter, NULL, NULL);
   return branch;
 }
 
 static LLVMValueRef end_masked(Emitter *emitter, Branch *branch, LLVMValueRef loaded_or_null) {
-  close_scope(emitter);
+  pop_scope(emitter);
   begin_otherwise(emitter, branch);
   return end_branch(emitter, branch, loaded_or_null,
                     loaded_or_null ? LLVMConstNull(LLVMTypeOf(loaded_or_null)) : NULL);

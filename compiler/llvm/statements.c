@@ -7,9 +7,9 @@
 static LLVMValueRef emit_statements(Emitter *emitter, const Region *region);
 
 static LLVMValueRef emit_nested(Emitter *emitter, const Region *region) {
-  open_scope(emitter, region->owner, NULL);
+  push_scope(emitter, region->owner, NULL);
   LLVMValueRef yielded = emit_statements(emitter, region);
-  close_scope(emitter);
+  pop_scope(emitter);
   return yielded;
 }
 
@@ -52,10 +52,10 @@ static void emit_for(Emitter *emitter, const Node *loop) {
 
   continue_in(emitter, body);
   LLVMValueRef iterator = LLVMBuildPhi(emitter->builder, LLVMTypeOf(start), "");
-  open_scope(emitter, loop, preheader);
+  push_scope(emitter, loop, preheader);
   bind_value(emitter, loop, iterator);
   emit_statements(emitter, loop->regions[0]);
-  close_scope(emitter);
+  pop_scope(emitter);
 
   LLVMValueRef next, goes_on;
   if (loop->loop->reverse) {
@@ -79,14 +79,14 @@ static void emit_while(Emitter *emitter, const Node *loop) {
   LLVMBasicBlockRef body = new_block(emitter), after = new_block(emitter);
   LLVMBuildBr(emitter->builder, test);
   continue_in(emitter, test);
-  open_scope(emitter, loop, preheader);
+  push_scope(emitter, loop, preheader);
   LLVMValueRef goes_on = emit_statements(emitter, loop->regions[0]);
   release_heap_arrays(emitter, emitter->scopes.count - 1);
   innermost_scope(emitter)->heap_arrays.count = 0;
   LLVMBuildCondBr(emitter->builder, goes_on, body, after);
   continue_in(emitter, body);
   emit_statements(emitter, loop->regions[1]);
-  close_scope(emitter);
+  pop_scope(emitter);
   mark_back_edge(emitter, LLVMBuildBr(emitter->builder, test));
   continue_in(emitter, after);
 }
@@ -101,10 +101,10 @@ static LLVMValueRef emit_if(Emitter *emitter, const Node *choice) {
 
 static void emit_scope(Emitter *emitter, const Node *scope) {
   LLVMBasicBlockRef exit = new_block(emitter);
-  open_scope(emitter, scope, NULL);
+  push_scope(emitter, scope, NULL);
   innermost_scope(emitter)->exit = exit;
   emit_statements(emitter, scope->regions[0]);
-  close_scope(emitter);
+  pop_scope(emitter);
   LLVMBuildBr(emitter->builder, exit);
   continue_in(emitter, exit);
 }

@@ -17,7 +17,7 @@ Scope *innermost_scope(Emitter *emitter) {
   return &emitter->scopes.items[emitter->scopes.count - 1];
 }
 
-void open_scope(Emitter *emitter, const Node *owner, LLVMBasicBlockRef preheader_or_null) {
+void push_scope(Emitter *emitter, const Node *owner, LLVMBasicBlockRef preheader_or_null) {
   if (!emitter->bindings)
     emitter->bindings = NEW_ARRAY(emitter->arena, Binding, emitter->kernel->node_count);
   int depth = emitter->scopes.count;
@@ -37,7 +37,7 @@ void release_heap_arrays(Emitter *emitter, int outermost_depth) {
   }
 }
 
-void close_scope(Emitter *emitter) {
+void pop_scope(Emitter *emitter) {
   int depth = emitter->scopes.count - 1;
   release_heap_arrays(emitter, depth);
   for (int outer = depth - 1; outer >= 0 && emitter->scopes.items[outer].loop == depth; outer--)

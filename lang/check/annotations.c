@@ -108,7 +108,7 @@ static void check_annotation(Checker *checker, const Syntax *syntax, Symbols *or
   APPEND(checker->arena, nest->directives, directive);
 }
 
-void check_annotations(Checker *checker, const Syntax *header, Nest *nest) {
+void check_annotation_arguments(Checker *checker, const Syntax *header, Nest *nest) {
   Symbols order = {0};
   for (int i = 0; i < nest->iterators.count; i++) {
     APPEND(checker->arena, order, nest->iterators.items[i].symbol);

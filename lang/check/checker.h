@@ -103,7 +103,7 @@ Reducer reducer_named(const char *name);  // REDUCER_FUNCTION if there is none
 const Term *check_reduction(Checker *checker, const Syntax *syntax);
 
 // annotations.c
-void check_annotations(Checker *checker, const Syntax *header, Nest *nest);
+void check_annotation_arguments(Checker *checker, const Syntax *header, Nest *nest);
 
 // statements.c
 const Term *check_statement(Checker *checker, const Syntax *syntax);

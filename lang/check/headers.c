@@ -112,7 +112,7 @@ const Nest *open_header(Checker *checker, const Syntax *header) {
     APPEND(checker->arena, nest->iterators, iterator);
     valid &= range != NULL;
   }
-  if (valid) check_annotations(checker, header, nest);
+  if (valid) check_annotation_arguments(checker, header, nest);
   return valid ? nest : NULL;
 }
 
