@@ -1,28 +1,36 @@
 // Makes a fault end the `while` loops around it, which might otherwise wait for ever on the zeros
-// that failed reads give. Accumulating the flag keeps the loops in between parallel.
+// that failed reads give. The loops in between stay parallel.
 //   before:  while c { ... fault; ... }
-//   after:   var faulted = false;  while c && !faulted { ... fault;  faulted |= true; ... }
+//   after:   var faulted = 0;  while c && faulted == 0 { ... fault;  faulted |= 1; ... }
 #include "compiler/ir/combine.h"
 #include "compiler/passes/passes.h"
 
 static Node *add_flag(Kernel *kernel, Node *loop) {
   Builder before = builder_before(kernel, loop);
-  Node *flag = build_variable(&before, "faulted", make_bool(kernel, false));
+  Node *flag = build_variable(&before, "faulted", make_integer(kernel, TYPE_I32, 0));
   Node *yield = loop->regions[0]->last;
   Builder test = builder_before(kernel, yield);
-  Node *unharmed = make_not(kernel, build_load(&test, flag, NULL));
+  Node *unharmed = make_with(kernel, IR_EQ, build_load(&test, flag, NULL), 0);
   yield->operands[0] = make_and(kernel, yield->operands[0], unharmed);
   return flag;
 }
 
+// Whether a `for` that carries at most `most` lies around the statement, and inside `limit`.
+static bool is_in_for(const Node *statement, const Node *limit_or_null, Carries most) {
+  for (Node *owner = owner_of(statement); owner != limit_or_null; owner = owner_of(owner)) {
+    if (owner->operation == IR_FOR && owner->loop->carries <= most) return true;
+  }
+  return false;
+}
+
+// A `while` at the top level may hold grids, which cannot carry a reduction but can do an atomic.
 static void raise_flag(Kernel *kernel, Node *fault, const Node *loop, Node *flag) {
   Builder after = builder_after(kernel, fault);
-  Node *raised = make_bool(kernel, true);
-  build_accumulate(&after, builtin_combiner(COMBINE_OR), &flag, NULL, &raised);
-  for (Node *owner = owner_of(fault); owner != loop; owner = owner_of(owner)) {
-    if (owner->operation == IR_FOR && owner->loop->carries == CARRIES_NOTHING) {
-      owner->loop->carries = CARRIES_REDUCTION;
-    }
+  Node *raised = make_integer(kernel, TYPE_I32, 1);
+  if (is_in_for(fault, loop, CARRIES_DEPENDENCE) && !is_in_for(loop, NULL, CARRIES_NOTHING)) {
+    build_atomic(&after, COMBINE_OR, flag, NULL, &raised);
+  } else {
+    build_accumulate(&after, builtin_combiner(COMBINE_OR), &flag, NULL, &raised);
   }
 }
 
