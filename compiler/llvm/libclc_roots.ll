@@ -1,5 +1,5 @@
 ; The functions of libclc that library.c may call. `llvm-link --only-needed` adds what they use.
-@roots = constant [20 x ptr] [
+@roots = constant [19 x ptr] [
   ptr @_Z3expd,
   ptr @_Z4exp2d,
   ptr @_Z3logd,
@@ -18,7 +18,6 @@
   ptr @_Z3powdd,
   ptr @_Z5atan2ff,
   ptr @_Z5atan2dd,
-  ptr @_Z4fmodff,
   ptr @_Z4fmoddd
 ]
 
@@ -40,5 +39,4 @@ declare void @_Z3powff()
 declare void @_Z3powdd()
 declare void @_Z5atan2ff()
 declare void @_Z5atan2dd()
-declare void @_Z4fmodff()
 declare void @_Z4fmoddd()

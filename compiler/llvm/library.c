@@ -10,22 +10,53 @@
 
 EMBED_FILE(libclc_subset, LIBCLC_SUBSET_PATH);
 
-LLVMValueRef emit_library_call(Emitter *emitter, Operation operation, LLVMValueRef *operands) {
-  const char *name = operation == IR_REM ? "fmod" : operations[operation].spelling;
-  LLVMTypeRef type = LLVMTypeOf(operands[0]);
-  bool is_single = type == emitter->f32;
-  LLVMValueRef second = operations[operation].operands == 2 ? operands[1] : NULL;
-  if (emitter->machine->approximate) {
-    emitter->uses_libclc = true;
-    name = arena_format(emitter->arena, "_Z%zu%s%.*s", strlen(name), name, second ? 2 : 1,
-                        is_single ? "ff" : "dd");
-  } else if (is_single) {
-    name = arena_format(emitter->arena, "%sf", name);
-  }
-  LLVMValueRef call = emit_call(emitter, name, type, operands[0], second, NULL);
+static const char *function_name(Operation operation) {
+  return operation == IR_REM ? "fmod" : operations[operation].spelling;
+}
+
+static LLVMValueRef call_pure(Emitter *emitter, const char *name, LLVMValueRef x,
+                              LLVMValueRef y_or_null) {
+  LLVMValueRef call = emit_call(emitter, name, LLVMTypeOf(x), x, y_or_null, NULL);
   add_attribute(emitter, call, LLVMAttributeFunctionIndex, "memory");  // none: `errno` is not read
   add_attribute(emitter, call, LLVMAttributeFunctionIndex, "willreturn");
   return call;
+}
+
+static LLVMValueRef call_libclc(Emitter *emitter, Operation operation, LLVMValueRef x,
+                                LLVMValueRef y_or_null) {
+  const char *name = function_name(operation), *types = LLVMTypeOf(x) == emitter->f32 ? "ff" : "dd";
+  emitter->uses_libclc = true;
+  name = arena_format(emitter->arena, "_Z%zu%s%.*s", strlen(name), name, y_or_null ? 2 : 1, types);
+  return call_pure(emitter, name, x, y_or_null);
+}
+
+// Steps round the operands that libclc 22 gets wrong.
+static LLVMValueRef emit_with_libclc(Emitter *emitter, Operation operation, LLVMValueRef x,
+                                     LLVMValueRef y_or_null) {
+  bool is_single = LLVMTypeOf(x) == emitter->f32;
+  if (operation == IR_REM && is_single) {  // subnormals; a remainder is exact in either type
+    x = LLVMBuildFPExt(emitter->builder, x, emitter->f64, "");
+    LLVMValueRef y = LLVMBuildFPExt(emitter->builder, y_or_null, emitter->f64, "");
+    return LLVMBuildFPTrunc(emitter->builder, call_libclc(emitter, operation, x, y), emitter->f32,
+                            "");
+  }
+  if (operation == IR_POW && !is_single) {  // huge exponents; these bounds give the same powers
+    LLVMValueRef y = emit_extreme(emitter, IR_MIN, TYPE_F64, y_or_null, float_like(x, 0x1p64));
+    return call_libclc(emitter, operation, x,
+                       emit_extreme(emitter, IR_MAX, TYPE_F64, y, float_like(x, -0x1p64)));
+  }
+  LLVMValueRef result = call_libclc(emitter, operation, x, y_or_null);
+  if (!is_single && (operation == IR_EXPM1 || operation == IR_SIN || operation == IR_ERF))  // -0
+    return emit_select(emitter, emit_float_compare_with(emitter, LLVMRealOEQ, x, 0), x, result);
+  return result;
+}
+
+LLVMValueRef emit_library_call(Emitter *emitter, Operation operation, LLVMValueRef *operands) {
+  LLVMValueRef x = operands[0], y = operations[operation].operands == 2 ? operands[1] : NULL;
+  if (emitter->machine->approximate) return emit_with_libclc(emitter, operation, x, y);
+  const char *suffix = LLVMTypeOf(x) == emitter->f32 ? "f" : "";
+  return call_pure(emitter, arena_format(emitter->arena, "%s%s", function_name(operation), suffix),
+                   x, y);
 }
 
 static void remove_attribute(LLVMValueRef function, const char *name) {

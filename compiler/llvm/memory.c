@@ -189,14 +189,29 @@ LLVMValueRef emit_load_wide(Emitter *emitter, Node *load) {
   return end_masked(emitter, &branch, load_as(emitter, load, type));
 }
 
-LLVMValueRef emit_element(Emitter *emitter, const Node *element, LLVMValueRef words) {
-  const Node *load = element->operands[0];
-  Type type = load->operands[0]->buffer->element;
-  int byte = (int)element->number * type_bytes(type), size = word_bytes(load);
+static Type loaded_type(const Node *element) {
+  return element->operands[0]->operands[0]->buffer->element;
+}
+
+// As it lay in memory.
+static LLVMValueRef unpack_element(Emitter *emitter, const Node *element, LLVMValueRef words) {
+  Type type = loaded_type(element);
+  int byte = (int)element->number * type_bytes(type), size = word_bytes(element->operands[0]);
   LLVMValueRef word =
       LLVMBuildExtractElement(emitter->builder, words, constant_i32(emitter, byte / size), "");
   if (byte % size) word = emit_with(emitter, LLVMLShr, word, 8 * (int64_t)(byte % size));
-  return emit_from_memory(emitter, type, emit_from_bits(emitter, word, memory_type(emitter, type)));
+  return emit_from_bits(emitter, word, memory_type(emitter, type));
+}
+
+LLVMValueRef emit_element(Emitter *emitter, const Node *element, LLVMValueRef words) {
+  return emit_from_memory(emitter, loaded_type(element), unpack_element(emitter, element, words));
+}
+
+// A narrow element that is only copied is neither widened nor rounded.
+static LLVMValueRef emit_stored(Emitter *emitter, Type type, const Node *value) {
+  if (value->operation == IR_ELEMENT && is_narrow(type) && loaded_type(value) == type)
+    return unpack_element(emitter, value, emit_value(emitter, value->operands[0]));
+  return emit_to_memory(emitter, type, emit_value(emitter, value));
 }
 
 static LLVMValueRef pack_words(Emitter *emitter, Node *store) {
@@ -204,10 +219,9 @@ static LLVMValueRef pack_words(Emitter *emitter, Node *store) {
   LLVMTypeRef type = LLVMVectorType(memory_type(emitter, element), (unsigned)access_count(store));
   LLVMValueRef packed = LLVMGetPoison(type);
   for (int index = 0; index < access_count(store); index++) {
-    LLVMValueRef value = emit_value(emitter, access_values(store)[index]);
+    LLVMValueRef stored = emit_stored(emitter, element, access_values(store)[index]);
     packed =
-        LLVMBuildInsertElement(emitter->builder, packed, emit_to_memory(emitter, element, value),
-                               constant_i32(emitter, index), "");
+        LLVMBuildInsertElement(emitter->builder, packed, stored, constant_i32(emitter, index), "");
   }
   return LLVMBuildBitCast(emitter->builder, packed, words_type(emitter, store), "");
 }

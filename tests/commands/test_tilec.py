@@ -4,14 +4,12 @@ import ctypes
 import os
 import re
 import resource
-import shutil
 import subprocess
 
 import pytest
 
-from tests.support.build import KERNELS, TILEC
+from tests.support.build import KERNELS, PTXAS, TILEC
 
-PTXAS = shutil.which("ptxas", path=os.environ["PATH"] + ":/usr/local/cuda/bin")
 needs_ptxas = pytest.mark.skipif(not PTXAS, reason="NVIDIA's ptxas is not installed")
 
 SCALE = """
@@ -148,7 +146,9 @@ def test_a_library_holds_any_mix_of_targets(tmp_path):
 @pytest.mark.parametrize("target", ["sm_75", "sm_80", "sm_89", "sm_90a", "sm_120", "sm_121"])
 def test_ptxas_accepts_the_whole_file_and_each_unit(tmp_path, target):
     run("scale.tile", "--arch", target)
-    header, *units, _ = re.split(r"^// tilec .*\n", (tmp_path / "scale.ptx").read_text(), flags=re.M)
+    header, *units, _ = re.split(
+        r"^// tilec .*\n", (tmp_path / "scale.ptx").read_text(), flags=re.M
+    )
     (tmp_path / "unit.ptx").write_text(header + units[-1])
     for name in ("scale.ptx", "unit.ptx"):
         subprocess.run([PTXAS, f"-arch={target}", name, "-o", "a.cubin"], check=True)
@@ -171,7 +171,9 @@ def test_a_cubin_holds_its_manifest(tmp_path):
 
 def test_a_cubin_without_ptxas_says_so(tmp_path):
     nowhere = os.environ | {"PATH": str(tmp_path), "CUDA_HOME": str(tmp_path)}
-    assert "needs NVIDIA's ptxas" in run("scale.tile", "-o", "a.cubin", status=1, env=nowhere).stderr
+    assert (
+        "needs NVIDIA's ptxas" in run("scale.tile", "-o", "a.cubin", status=1, env=nowhere).stderr
+    )
 
 
 def test_a_failure_leaves_outputs_as_they_were(tmp_path):

@@ -17,7 +17,7 @@ static double noise(float operand) {
 
 // A result that an `f32` can hold stays exact. Rounding adds half an ulp to the error.
 static float disturbed(float operand, double exact, double error) {
-  if (!isfinite(exact) || (float)exact == exact) return flushed((float)exact);
+  if (!isfinite((float)exact) || (float)exact == exact) return flushed((float)exact);
   return flushed((float)(exact + noise(operand) * error));
 }
 

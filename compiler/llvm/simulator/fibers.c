@@ -27,7 +27,8 @@ typedef struct Fibers {
 
 static void jump(Resumption resumption) { __builtin_longjmp(resumption, 1); }
 
-// Hidden from the optimiser, which would otherwise conclude that a switch reads and changes nothing.
+// Hidden from the optimiser, which would otherwise conclude that a switch reads and changes
+// nothing.
 static void (*const volatile resume)(Resumption resumption) = jump;
 
 __attribute__((noinline)) static void switch_to(Resumption next, Resumption saved) {
