@@ -1,9 +1,11 @@
 """python3 -m tests.generator: tries generated programs, and shrinks one of each kind of failure."""
 
 import argparse
-import multiprocessing
+import os
 import sys
+import tempfile
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 
 from tests.generator.differential import (
     BATCH,
@@ -30,15 +32,16 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000, help=f"rounded up to {BATCH}")
     parser.add_argument("--devices", default=f"cpu,{SIMULATOR}")
-    parser.add_argument("--jobs", type=int, default=multiprocessing.cpu_count())
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--shrink", type=int, default=1, help="how many failures of each kind")
     options = parser.parse_args()
     devices = tuple(options.devices.split(","))
     jobs = [(seed, devices) for seed in range(options.first, options.first + options.count, BATCH)]
 
     kinds, tiled = defaultdict(list), 0
-    with multiprocessing.Pool(options.jobs) as pool:
-        for failures, count in pool.imap(try_batch, jobs):
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(options.jobs) as pool:
+        tempfile.tempdir = folder  # the workers end without removing their files
+        for failures, count in pool.map(try_batch, jobs):
             tiled += count
             for name, failure in failures.items():
                 print(f"{name}: {failure}", flush=True)
@@ -48,10 +51,8 @@ def main() -> int:
             for alike in kinds.values()
             for failed in sorted(alike, key=lambda f: len(f[0].source))[: options.shrink]
         ]
-        for program, failure in pool.starmap(shrink, shortest, 1):
-            print(f"\n{as_test(program, failure)}")
-        pool.close()
-        pool.join()  # so that the workers remove their files
+        for shrunk in [pool.submit(shrink, *failed) for failed in shortest]:
+            print(f"\n{as_test(*shrunk.result())}", flush=True)
     total, failed = len(jobs) * BATCH, sum(map(len, kinds.values()))
     print(f"{total} programs, {failed} failed, {tiled / total:.1%} avoid the fallback")
     return 1 if failed else 0

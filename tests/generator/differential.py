@@ -126,7 +126,9 @@ def find_failures(programs: list[Program], devices: tuple[str, ...]) -> Failures
 
     # A CUDA context does not survive a fork, and a GPU's faults do not end the process.
     outcomes = map(test, programs) if GPU in devices else isolated(programs, test)
-    return {p.name: outcome for p, outcome in zip(programs, outcomes, strict=True) if outcome}
+    failures = {p.name: outcome for p, outcome in zip(programs, outcomes, strict=True) if outcome}
+    module.unlink()
+    return failures
 
 
 def kind_of(failure: str) -> str:

@@ -237,18 +237,19 @@ def scatter(draft: Draft, scope: Scope) -> Code:
     wide = draft.number_type()
     if choices.chance(0.5):
         extents = [choices.pick(("5", "1", "64", scope.iterators[-1].extent))]
-        indices = [f"mod({expression(draft, scope, 'i64', 1)}, {extents[0]})"]
+        indices = [draft.fresh("t")]
+        lines = [f"let {indices[0]} = mod({expression(draft, scope, 'i64', 1)}, {extents[0]});"]
     else:
         kept = [iterator for iterator in scope.iterators if choices.chance(0.5)]
-        extents, indices = [i.extent for i in kept], [i.name for i in kept]
+        extents, indices, lines = [i.extent for i in kept], [i.name for i in kept], []
     name = draft.tensor("inout", wide, extents)
     view = View(name, wide, tuple(map(Axis, extents)), float("inf"))
     draft.shared.append(view)
     if choices.chance(0.25) and indices:
         atomic = choices.pick(("add", "max", "min"))
         value = term(draft, scope, wide, "sum")
-        return Code([f"atomic_{atomic}({view.at(indices)}, {value});"], scope)
-    return Code([accumulation(draft, scope, view.at(indices), wide)[0]], scope)
+        return Code([*lines, f"atomic_{atomic}({view.at(indices)}, {value});"], scope)
+    return Code([*lines, accumulation(draft, scope, view.at(indices), wide)[0]], scope)
 
 
 def pair(draft: Draft, scope: Scope) -> Code:
