@@ -13,7 +13,13 @@ target_link_libraries(tilert_shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(tilert_shared PRIVATE -Wl,-z,nodelete)
 set_target_properties(tilert_shared PROPERTIES OUTPUT_NAME tilert)
 
-configure_file(tilert.h ${PROJECT_BINARY_DIR}/include/tilert.h COPYONLY)
+file(GLOB library_headers CONFIGURE_DEPENDS *.h)
+set(single_file ${PROJECT_BINARY_DIR}/include/tilert.h)
+add_custom_command(OUTPUT ${single_file}
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${single_file} -P single_file.cmake
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+                   DEPENDS single_file.cmake ${library_sources} ${library_headers})
+add_custom_target(tilert_header ALL DEPENDS ${single_file})
 
 # All of tilerun but `main`, which the unit tests and the fuzzers link too.
 file(GLOB tilerun_sources CONFIGURE_DEPENDS tilerun/*.c)
