@@ -14,6 +14,14 @@ Dependence dependence_between(Access earlier, Access later) {
   return (Dependence){.kind = kind, .earlier = earlier, .later = later};
 }
 
+static bool have_separate_ranges(const Node *access, const Node *other) {
+  for (int axis = 0; axis < access_rank(access) && axis < access_rank(other); axis++) {
+    Range own = access_indices(access)[axis]->range, others = access_indices(other)[axis]->range;
+    if (own.high < others.low || others.high < own.low) return true;
+  }
+  return false;
+}
+
 void each_pair(const Survey *survey, const Node *buffer, Stretch stretch, VisitPair *visit,
                void *state) {
   Accesses writes = writes_in(survey, buffer, stretch), all = accesses_in(survey, buffer, stretch);
@@ -22,6 +30,7 @@ void each_pair(const Survey *survey, const Node *buffer, Stretch stretch, VisitP
       Access write = writes.items[i], other = all.items[j];
       Operation operation = other.statement->operation;
       if (operation == IR_ATOMIC && write.statement->operation == IR_ATOMIC) continue;
+      if (have_separate_ranges(write.statement, other.statement)) continue;
       if (visit(dependence_between(write, other), state)) return;
       if (operation == IR_LOAD && visit(dependence_between(other, write), state)) return;
     }
@@ -77,14 +86,6 @@ bool iterations_are_apart(const Survey *survey, const Node *loop, const Node *bu
   return apart_along_any_axis(loop, accesses_in(survey, buffer, stretch_of(survey, loop)));
 }
 
-static bool have_different_constants(const Node *access, const Node *other) {
-  for (int axis = 0; axis < access_rank(access) && axis < access_rank(other); axis++) {
-    const Node *index = access_indices(access)[axis], *other_index = access_indices(other)[axis];
-    if (is_constant(index) && is_constant(other_index) && index != other_index) return true;
-  }
-  return false;
-}
-
 // The earlier access is run 0, and the later one is run 1.
 static Question *conflict_question(const Survey *survey, const Node *loop, Dependence pair) {
   Question *question = question_create(survey, stretch_of(survey, loop));
@@ -106,8 +107,7 @@ static Question *carried_question(const Survey *survey, const Node *loop, Depend
 
 Verdict is_carried(const Survey *survey, Node *loop, Dependence pair) {
   if (is_variable(pair.earlier.buffer)) return POSSIBLE;
-  if (have_different_constants(pair.earlier.statement, pair.later.statement) ||
-      apart_along_any_axis(loop, (Accesses){(Access[]){pair.earlier, pair.later}, 2})) {
+  if (apart_along_any_axis(loop, (Accesses){(Access[]){pair.earlier, pair.later}, 2})) {
     return IMPOSSIBLE;
   }
   Question *question = carried_question(survey, loop, pair);
@@ -117,7 +117,6 @@ Verdict is_carried(const Survey *survey, Node *loop, Dependence pair) {
 }
 
 Verdict meet_in_an_iteration(const Survey *survey, Node *loop, Dependence pair) {
-  if (have_different_constants(pair.earlier.statement, pair.later.statement)) return IMPOSSIBLE;
   Question *question = conflict_question(survey, loop, pair);
   Verdict verdict = ask(question, same_iteration(question, 0, 1, &loop, 1));
   question_free(question);

@@ -23,8 +23,8 @@ typedef struct {
 // What it would be, if they did conflict.
 Dependence dependence_between(Access earlier, Access later);
 
-// Calls `visit` on each ordered pair of accesses to `buffer` in `stretch` of which one writes, and
-// which are not both atomic, until it returns true.
+// Calls `visit` on each ordered pair of accesses to `buffer` in `stretch` of which one writes,
+// until it returns true. It skips two atomics, and two whose indices plainly differ.
 typedef bool VisitPair(Dependence pair, void *state);
 void each_pair(const Survey *survey, const Node *buffer, Stretch stretch, VisitPair *visit,
                void *state);

@@ -2,6 +2,8 @@
 
 #include "compiler/ir/build.h"
 
+enum { MAX_CONDITIONS = 64 };  // around a statement; those further out are ignored
+
 Affine integer_in(Question *question, int run, const Node *value) {
   return model_integer(&question->system, value_of(&question->values, run, value));
 }
@@ -97,16 +99,18 @@ static void assume_iteration(Question *question, int run, const Node *loop) {
 }
 
 void assume_reached(Question *question, int run, const Node *statement) {
-  const Node *owner = owner_of(statement);
-  if (!owner) return;
-  assume_reached(question, run, owner);
-  bool in_first = statement->parent == owner->regions[0];
-  if (owner->operation == IR_FOR) {
-    assume_iteration(question, run, owner);
-  } else if (owner->operation == IR_IF) {
-    add_fact(&question->system, condition_in(question, run, owner->operands[0], in_first));
-  } else if (owner->operation == IR_WHILE && !in_first) {
-    add_fact(&question->system, condition_in(question, run, yielded_by(owner->regions[0]), true));
+  int conditions = 0;
+  for (const Node *owner; (owner = owner_of(statement)); statement = owner) {
+    bool in_first = statement->parent == owner->regions[0];
+    if (owner->operation == IR_FOR) {
+      assume_iteration(question, run, owner);
+    } else if (conditions++ >= MAX_CONDITIONS) {
+      question->values.cut_short = true;
+    } else if (owner->operation == IR_IF) {
+      add_fact(&question->system, condition_in(question, run, owner->operands[0], in_first));
+    } else if (owner->operation == IR_WHILE && !in_first) {
+      add_fact(&question->system, condition_in(question, run, yielded_by(owner->regions[0]), true));
+    }
   }
 }
 

@@ -11,11 +11,15 @@
 #include <isl/val.h>
 #include <stdint.h>
 
-// The effort for one system: docs/dependences.md.
-enum { MAX_VARIABLES = 96, MAX_CASES = 600, MAX_OPERATIONS = 1000000 };
+// Effort is counted in matrix entries, at about a microsecond each. A system that needs more than
+// its allowance draws on a reserve that all share, so hard ones cannot add up to minutes.
+enum { ALLOWANCE = 8000, MAX_VARIABLES = 96 };
+// isl's own count, for one case; and what reaching it costs.
+enum { MAX_OPERATIONS = 300000, EFFORT_OF_GIVING_UP = 200000 };
 
 struct Sampler {
   isl_ctx *context;
+  int64_t reserve;
 };
 
 // Cases share the tail of this list.
@@ -28,15 +32,15 @@ typedef struct {
   isl_ctx *context;
   const System *system;
   Wide *point;
-  int cases;
+  int64_t effort_left;
   bool overflowed;
 } Search;
 
-Sampler *create_sampler(Arena *arena) {
+Sampler *create_sampler(Arena *arena, int reserve) {
   Sampler *sampler = NEW(arena, Sampler);
   sampler->context = isl_ctx_alloc();
   isl_options_set_on_error(sampler->context, ISL_ON_ERROR_CONTINUE);
-  isl_ctx_set_max_operations(sampler->context, MAX_OPERATIONS);
+  sampler->reserve = reserve;
   return sampler;
 }
 
@@ -100,9 +104,19 @@ static bool read_coordinate(isl_point *point, int variable, Wide *value) {
 }
 
 static Verdict find_point(Search *search, const Assumed *assumed) {
+  int64_t columns = search->system->variables.count + 1, rows = 2 * columns;
+  for (const Assumed *each = assumed; each; each = each->next) rows++;
+  search->effort_left -= rows * columns;
+  if (search->effort_left < 0) return UNDECIDED;
+  int64_t affordable = search->effort_left * MAX_OPERATIONS / EFFORT_OF_GIVING_UP + 1;
+  isl_ctx_set_max_operations(
+      search->context, affordable < MAX_OPERATIONS ? (unsigned long)affordable : MAX_OPERATIONS);
+  isl_ctx_reset_operations(search->context);
+  isl_ctx_reset_error(search->context);
   isl_point *point = isl_basic_set_sample_point(plain_constraints(search, assumed));
   if (!point || isl_ctx_last_error(search->context) != isl_error_none) {
     isl_point_free(point);
+    search->effort_left -= EFFORT_OF_GIVING_UP;
     return UNDECIDED;
   }
   Verdict verdict = isl_point_is_void(point) == isl_bool_true ? IMPOSSIBLE : POSSIBLE;
@@ -141,7 +155,6 @@ static const Assumed *assuming(Search *search, const Assumed *assumed, const For
 }
 
 static Verdict search_cases(Search *search, const Assumed *assumed) {
-  if (search->cases++ >= MAX_CASES) return UNDECIDED;
   Verdict verdict = find_point(search, assumed);
   if (verdict != POSSIBLE) return verdict;
   const Assumed *broken = assumed;
@@ -157,13 +170,15 @@ static Verdict search_cases(Search *search, const Assumed *assumed) {
 
 Verdict find_sample(Sampler *sampler, const System *system) {
   if (system->variables.count > MAX_VARIABLES) return UNDECIDED;
-  isl_ctx_reset_operations(sampler->context);
-  isl_ctx_reset_error(sampler->context);
-  Search search = {.context = sampler->context, .system = system};
+  Search search = {
+      .context = sampler->context, .system = system, .effort_left = ALLOWANCE + sampler->reserve};
   search.point = NEW_ARRAY(system->arena, Wide, system->variables.count);
   const Assumed *assumed = NULL;
   for (int i = 0; i < system->facts.count; i++) {
     assumed = assuming(&search, assumed, system->facts.items[i]);
   }
-  return search_cases(&search, assumed);
+  Verdict verdict = search_cases(&search, assumed);
+  if (search.effort_left < sampler->reserve)
+    sampler->reserve = search.effort_left > 0 ? search.effort_left : 0;
+  return verdict;
 }

@@ -6,7 +6,7 @@
 
 typedef struct Sampler Sampler;
 
-Sampler *create_sampler(Arena *arena);
+Sampler *create_sampler(Arena *arena, int reserve);
 void free_sampler(Sampler *sampler);
 Verdict find_sample(Sampler *sampler, const System *system);
 

@@ -20,11 +20,11 @@ struct AnalysisCache {
   Answer *buckets[BUCKETS];
 };
 
-AnalysisCache *create_analysis(void) {
+AnalysisCache *create_analysis(int reserve) {
   Arena *arena = arena_create(NULL);
   AnalysisCache *cache = NEW(arena, AnalysisCache);
   cache->arena = arena;
-  cache->sampler = create_sampler(arena);
+  cache->sampler = create_sampler(arena, reserve);
   return cache;
 }
 

@@ -11,7 +11,8 @@ typedef enum { IMPOSSIBLE, POSSIBLE, UNDECIDED /* within the effort allowed */ }
 
 typedef struct AnalysisCache AnalysisCache;
 
-AnalysisCache *create_analysis(void);
+// `reserve` is the effort that hard questions may take between them, in microseconds or so.
+AnalysisCache *create_analysis(int reserve);
 void free_analysis(AnalysisCache *cache_or_null);
 
 // Whether `goal` can hold together with the system's facts.

@@ -1,5 +1,7 @@
 #include "compiler/analysis/survey.h"
 
+enum { RESERVE_OF_EFFORT = 1000000 };
+
 typedef LIST(Access) AccessList;
 
 typedef struct Storage {
@@ -44,7 +46,7 @@ static void survey_region(Survey *survey, const Region *region) {
 }
 
 Survey *survey_kernel(AnalysisCache **cache, Kernel *kernel) {
-  if (!*cache) *cache = create_analysis();
+  if (!*cache) *cache = create_analysis(RESERVE_OF_EFFORT);
   Arena *arena = arena_create(kernel->arena);
   Survey *survey = NEW(arena, Survey);
   *survey = (Survey){.arena = arena, .cache = *cache, .kernel = kernel};

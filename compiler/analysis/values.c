@@ -4,6 +4,8 @@
 
 // How many nodes one question looks into. Floats only serve to recognise equal unknowns.
 enum { MAX_INTEGERS = 512, MAX_FLOATS = 128, EVERY_RUN = -1 };
+// More divisions of divisions are a hash or a generator, which isl would be lost in.
+enum { MAX_DIVISIONS = 6 };
 
 static bool same_value(const Value *value, const Value *other) {
   return value->operation == other->operation && value->source == other->source &&
@@ -61,11 +63,19 @@ static Value *loaded_value(Values *values, int run, const Node *load) {
   return intern(values, &value);
 }
 
+static bool divides(const Node *node) {
+  Operation operation = node->operation;
+  return is_integer(node->type) &&
+         (operation == IR_DIV || operation == IR_CDIV || operation == IR_REM ||
+          operation == IR_MOD || operation == IR_SHR);
+}
+
 static bool may_look_into(Values *values, const Node *node) {
   if (node->operand_count == 0) return true;
   if (is_float(node->type)) return values->floats++ < MAX_FLOATS;
-  if (values->integers++ >= MAX_INTEGERS) values->cut_short = true;
-  return !values->cut_short;
+  bool affordable = values->integers++ < MAX_INTEGERS && values->divisions <= MAX_DIVISIONS;
+  values->cut_short |= !affordable;
+  return affordable;
 }
 
 static Value *find_value(Values *values, int run, const Node *node) {
@@ -86,7 +96,9 @@ static Value *find_value(Values *values, int run, const Node *node) {
 Value *value_of(Values *values, int run, const Node *node) {
   Value *value = map_get(&values->of_nodes[run], node);
   if (!value) {
+    values->divisions += divides(node);
     value = find_value(values, run, node);
+    values->divisions -= divides(node);
     map_put(values->arena, &values->of_nodes[run], node, value);
   }
   return value;

@@ -32,7 +32,8 @@ typedef struct {
   NodeMap of_nodes[MAX_RUNS];
   LIST(Value *) all;
   int integers, floats;  // looked into
-  bool cut_short;        // an integer was too long a computation to look into
+  int divisions;         // that the node in hand is an operand of, at any depth
+  bool cut_short;        // something was left out, for being too long or too deep
 } Values;
 
 Value *value_of(Values *values, int run, const Node *node);

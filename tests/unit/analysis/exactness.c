@@ -198,7 +198,7 @@ static bool bounds_match(const Nest *nest, const Survey *survey, int access) {
 static void verdicts_and_distances_match_enumeration(void) {
   const char *asked = getenv("TILE_EXACTNESS_NESTS");
   long nests = asked ? strtol(asked, NULL, 10) : NESTS, dependent = 0;
-  AnalysisCache *cache = NULL;
+  AnalysisCache *cache = create_analysis(INT32_MAX);
   for (long seed = 0; seed < nests; seed++) {
     Nest nest = {.kernel = kernel_create(NULL), .random = (uint64_t)seed * 0x9e3779b97f4a7c15U};
     build_nest(&nest);
