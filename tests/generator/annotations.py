@@ -37,7 +37,7 @@ def annotate(
     # Without a tile, a block or a constant range runs all at once.
     blocks = {block.name: block.size for block in scope.blocks}
     at_once = math.prod(int(text) if text.isdigit() else blocks.get(text, 1) for text in ranges)
-    if freedom is Freedom.SERIAL or choices.chance(0.04):
+    if freedom is Freedom.SERIAL or choices.chance(0.02):
         annotations += ["@serial"] * (freedom is not Freedom.SERIAL)
         maybe(0.3, "unroll", (2, 3, 4))
         maybe(0.1, "pipeline", (2, 3))
@@ -52,7 +52,7 @@ def annotate(
             annotations.append("@fuse")
             count = 1
     maybe(0.15, "split", (2, 3, 4, 7))
-    if not choices.chance(0.85 if at_once == 1 else 0.3):
+    if not choices.chance(0.96 if at_once == 1 else 0.3):
         return annotations, max(1, room // at_once)
 
     sizes = []

@@ -1,8 +1,10 @@
 """Compiles generated programs in batches, and compares each device's results with `ref`'s."""
 
 import multiprocessing
+import os
 import re
 import signal
+import tempfile
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -92,7 +94,12 @@ def isolated(
     def serve(rest: list[Program], answers: Connection) -> None:
         for program in rest:
             signal.alarm(SECONDS_FOR_A_PROGRAM)
-            answers.send(test(program))
+            with tempfile.TemporaryFile("w+") as errors:  # where the simulator says what it found
+                os.dup2(errors.fileno(), 2)
+                outcome = test(program)
+                errors.seek(0)
+                found = errors.readline().split("simulator: ")[-1].strip()
+            answers.send(f"{found}; {outcome}" if outcome and found else outcome)
 
     context, done = multiprocessing.get_context("fork"), 0
     while done < len(programs):

@@ -38,11 +38,11 @@ def can_nest(scope: Scope) -> bool:
     return len(scope.iterators) < DEEPEST_NEST and not scope.in_function
 
 
-def pick_extent(draft: Draft, scope: Scope) -> str:
+def pick_extent(draft: Draft, scope: Scope, constant_odds: float = 0.5) -> str:
     used = {iterator.extent for iterator in scope.iterators}
     sizes = [(1.5 if size in used else 6, size) for size in SIZES]
     # One constant extent in a nest leaves room for long sizes.
-    odds = 0 if used & set(CONSTANT_EXTENTS) else 0.5
+    odds = 0 if used & set(CONSTANT_EXTENTS) else constant_odds
     return draft.choices.weighted([*sizes, *((odds, extent) for extent in CONSTANT_EXTENTS)])
 
 
@@ -55,7 +55,8 @@ def ranged(draft: Draft, scope: Scope, outer: Scope, whole: bool) -> tuple[Itera
     if open_blocks and not choices.chance(0.15):
         block = choices.pick(open_blocks)
         return Iterator(name, block.extent, block.name), block.name
-    extent = pick_extent(draft, scope)
+    # Inside a loop, an array stays on the chip only if its extents are constants.
+    extent = pick_extent(draft, scope, 30 if whole and outer.iterators else 0.5)
     earlier = [iterator.name for iterator in scope.iterators]
     odds = {"whole": 14, "inside": 2, "step": 1, "reverse": 1, "data": 0.7}
     odds["triangle"] = bool(earlier)

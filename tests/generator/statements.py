@@ -135,7 +135,7 @@ def blocks(draft: Draft, scope: Scope) -> Code:
 def array(draft: Draft, scope: Scope) -> Code:
     """An array, then a loop over the same ranges that reads it."""
     choices = draft.choices
-    head = header(draft, scope, Freedom.ANY_ORDER, most=2, whole=True)
+    head = header(draft, scope, Freedom.ANY_ORDER, most=1 if scope.iterators else 2, whole=True)
     value = expression(draft, head.inner, draft.number_type())
     axes = tuple(Axis(iterator.extent, iterator.block) for iterator in head.iterators)
     view = View(draft.fresh("a"), value.type, axes, value.bound)
