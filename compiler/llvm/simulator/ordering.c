@@ -1,4 +1,4 @@
-// What orders one block's accesses before another's: a chain of
+// What orders one thread's accesses before another's, besides a barrier: a chain of
 //
 //   access, fence, atomic on x   (a release)       atomic on x, fence, access   (an acquisition)
 //

@@ -105,9 +105,8 @@ static bool is_of_earlier_block(const Touch *touch, Event event) {
 }
 
 static inline void require_order(const Touch *touch, Event earlier) {
-  if (is_unordered_in_block(touch, earlier) ||
-      (is_of_earlier_block(touch, earlier) &&
-       !is_acquired(touch->simulation, earlier.time, (int)earlier.thread)))
+  if ((is_unordered_in_block(touch, earlier) || is_of_earlier_block(touch, earlier)) &&
+      !is_acquired(touch->simulation, earlier.time, (int)earlier.thread))
     report_race(touch, earlier);
 }
 
