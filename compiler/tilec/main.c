@@ -8,6 +8,8 @@
 #include "compiler/output/threads.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/tilec/options.h"
+#include "lang/format.h"
+#include "lang/reading.h"
 
 typedef struct {
   Arena *arena;
@@ -150,10 +152,17 @@ static bool compile(Command *command) {
   return !options->output || write_outputs(command, builds);
 }
 
+static bool print_formatted(Command *command) {
+  const Source *source = read_source(command->arena, command->diagnostics, command->options.input);
+  const char *text = source ? format_source(command->arena, command->diagnostics, source) : NULL;
+  if (text) fputs(text, stdout);
+  return text != NULL;
+}
+
 static void run_command(void *state, int index) {
   (void)index;
   Command *command = state;
-  command->succeeded = compile(command);
+  command->succeeded = command->options.reformat ? print_formatted(command) : compile(command);
 }
 
 int main(int count, char **arguments) {

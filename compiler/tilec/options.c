@@ -20,6 +20,7 @@ static const char help[] =
     "  -MD             also write OUTPUT's dependencies for make, with the extension .d\n"
     "  --kernel NAME   compile only this kernel, and those that it spawns\n"
     "  --check         report errors and warnings, and write nothing\n"
+    "  --format        print FILE in the standard format, and write nothing\n"
     "  --explain       say what the compiler made of each loop and annotation\n"
     "  --dump WHAT     print the IR after a pass ('input', a pass's name or 'all'), or 'manifest'\n"
     "  --verify        check the IR after every pass\n"
@@ -81,6 +82,7 @@ static bool take_flag(Options *options, const char *word) {
     bool *value;
   } table[] = {{"-MD", &options->write_dependencies},
                {"--check", &options->check},
+               {"--format", &options->reformat},
                {"--explain", &options->explain},
                {"--verify", &options->verify}};
   for (int index = 0; index < COUNT_OF(table); index++)
@@ -126,7 +128,11 @@ static void choose_output(Parser *parser) {
   if (options->check && (options->output || options->explain || options->dump_manifest))
     refuse(parser,
            "'--check' makes no code, so it cannot go with '-o', '--explain' or '--dump manifest'");
-  if (!options->output && !options->check && !options->explain && !parser->dump) {
+  if (options->reformat && (options->output || options->check || options->explain || parser->dump))
+    refuse(parser,
+           "'--format' only prints, so it cannot go with '-o', '--check', '--explain' or '--dump'");
+  if (!options->output && !options->check && !options->reformat && !options->explain &&
+      !parser->dump) {
     const char *slash = strrchr(options->input, '/'), *name = slash ? slash + 1 : options->input;
     options->output =
         arena_format(parser->arena, "%.*s.ptx", (int)(path_extension(name) - name), name);

@@ -11,6 +11,12 @@ from tests.support.runs import check_run, module_options
 
 TESTS = language_tests()
 REPORTED = re.compile(r"^(?:(.*):(\d+):\d+|tilec): (error|warning): (.*)", re.MULTILINE)
+ONE_THREAD = "is left on one thread"
+
+
+def is_about_meaning(source):
+    """Such a test has plain loops, and does not care how they are scheduled."""
+    return source.parent.name in ("syntax", "types", "semantics", "library")
 
 
 def check_diagnostics(source, directives, result):
@@ -25,6 +31,8 @@ def check_diagnostics(source, directives, result):
         found = any(matches(expected, *report) for report in reported)
         assert found, f"missing: {expected}\n{result.stderr}"
     for report in reported:
+        if ONE_THREAD in report[3] and is_about_meaning(source):
+            continue
         wanted = any(matches(expected, *report) for expected in directives.diagnostics)
         assert wanted, f"unexpected: {report}\n{result.stderr}"
 
