@@ -23,14 +23,14 @@ static double typical_magnitude(const Array *array) {
   return count > 0 ? exp2(exponents / count) : 0;
 }
 
-// A narrow result is computed in f32 and rounded once, so it can only land on a neighbour; the
-// errors of an f32 or f64 computation show in full.
+// A narrow result is computed in f32, so it lands on a neighbour at worst, but a narrow value on
+// the way to it may do so too. The errors of an f32 or f64 computation show in full.
 static Slack slack_for(tilert_type type, const Expected *expected) {
   FloatFormat format = float_format(type);
   double unit = ldexp(1, -format.fraction_bits);
   double smallest = ldexp(unit, 2 - (1 << (format.exponent_bits - 1)));
   bool is_narrow = !tilert_is_value_type(type);
-  double share = (is_narrow ? unit / 4 : unit * 64) + expected->tolerance;
+  double share = (is_narrow ? fmin(unit, 0x1p-7) : unit * 64) + expected->tolerance;
   return (Slack){.relative = (is_narrow ? unit : unit * 16) + expected->tolerance,
                  .absolute = share * typical_magnitude(expected->values) + smallest};
 }

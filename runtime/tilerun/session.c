@@ -59,9 +59,10 @@ static Code code_for(const Options *options, const tilert_properties *device,
 Session open_main_session(const Options *options, const char *more_arches, Code *code) {
   bool is_auto = strcmp(options->device, "auto") == 0;
   Session session = open_device(options->device);
+  bool found_no_gpu = is_auto && session.properties->is_host;
   *code = code_for(options, session.properties, more_arches);
   tilert_status status = load_code(&session, code);
-  if (status == TILERT_NO_IMAGE && is_auto && !session.properties->is_host) {
+  if (status == TILERT_NO_IMAGE && is_auto && !found_no_gpu) {
     char *gpu_refusal = format_text("%s", tilert_message());
     close_session(&session);
     session = open_device("cpu");
@@ -69,6 +70,7 @@ Session open_main_session(const Options *options, const char *more_arches, Code 
     if (status == TILERT_NO_IMAGE) tilert_set_message("%s", gpu_refusal);
     free(gpu_refusal);
   }
+  if (status == TILERT_NO_IMAGE && found_no_gpu) tilert_append_message(" (no GPU was found)");
   if (status != TILERT_OK) FATAL("%s: %s", code->path, tilert_message());
   find_kernel(&session, options->kernel);
   if (is_auto) {

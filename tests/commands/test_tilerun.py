@@ -198,6 +198,12 @@ def test_check_catches_writes_that_the_signature_does_not_allow(edit, message):
     assert message in tilerun("check", "k.so", "N=3", "--device", "cpu", status=1)
 
 
+def test_check_notes_a_program_whose_results_depend_on_its_configuration():
+    Path("k.tile").write_text("kernel k(out y: i32) tune B = {1, 12}; { y = B; }")
+    report = tilerun("check", "k.tile", "--device", "cpu")
+    assert "2 passed" in report and "with B=12, y is 12, expected 1" in report
+
+
 def test_bench_prints_rows_that_concatenate():
     np.save('a,"b.npy', np.zeros((2, 3), np.float32))
     rows = list(csv.reader(launch('bench scale x=a,"b.npy factor=1,2 --all --csv').splitlines()))
