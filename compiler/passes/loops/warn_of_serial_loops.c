@@ -14,7 +14,7 @@ static const char *explain_order(const Loop *loop) {
     case CARRIES_NOTHING:
     case CARRIES_REDUCTION: return "@tile or @split would share it out";
     case CARRIES_ORDERED_REDUCTION: return "@split would share it out";
-    case CARRIES_ARRAY_REDUCTION: return "it accumulates floats into several elements";
+    case CARRIES_ARRAY_REDUCTION: return "it accumulates into several elements, and the order matters";
     case CARRIES_SCAN: return "it is a scan";
     default: return "it carries a dependence";
   }
