@@ -14,10 +14,11 @@ enum {
   MAX_LOOP_DEPTH = 32,
   MAX_RANK = 8,
   MAX_TUPLE = 16,
+  MAX_TABLE = 1 << 17,
   MAX_PARAMETERS = 256,
   MAX_SIZES = 63,             // of a kernel: the manifest has a bit for each
   MAX_CONFIGURATIONS = 1024,  // of a kernel, after `where`
-  MAX_COMBINATIONS = 65536,   // and before it
+  MAX_COMBINATIONS = 32768,   // and before it
   MAX_KERNEL_TERMS = 250000,  // in one configuration, with functions inlined
   MAX_PROGRAM_TERMS = 4000000,
 };

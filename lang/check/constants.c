@@ -121,6 +121,10 @@ const Term *check_pin(Checker *checker, const Syntax *pin, const Term *original)
 }
 
 static void define_table(Checker *checker, Symbol *symbol, const Syntax *syntax) {
+  if (syntax->items.count > MAX_TABLE) {
+    fail(checker, syntax->span, "a table may have at most %d elements", MAX_TABLE);
+    return;
+  }
   Term *elements = new_term(checker, TERM_TUPLE, syntax->span, NO_VALUE);
   Type type = TYPE_I64;
   for (int i = 0; i < syntax->items.count; i++) {

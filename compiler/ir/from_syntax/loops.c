@@ -27,6 +27,12 @@ static Sweep lower_range(Lowering *lowering, const Term *range) {
   }
   sweep.block_size =
       lower_positive(lowering, operand_of(range, 1), "the block size is not positive", &sweep);
+  // A block larger than the whole range means the same as one that just holds it, and cannot wrap.
+  if (sweep.block_size->range.high > INT64_MAX / sweep.step->range.high) {
+    Node *count = make_trip_count(lowering->kernel, sweep.start, sweep.end, sweep.step);
+    sweep.block_size = make_binary(lowering->kernel, IR_MIN, sweep.block_size,
+                                   make_with(lowering->kernel, IR_MAX, count, 1));
+  }
   sweep.reverse_within = sweep.reverse;
   sweep.reverse = sweep.is_block = false;
   return sweep;
