@@ -9,6 +9,7 @@ typedef bool PassFunction(Compilation *compilation, Kernel *kernel);
 
 // loops/: what the program means, and whether its annotations are legal.
 PassFunction remove_exits;
+PassFunction hoist_variables;
 PassFunction resolve_annotations;
 PassFunction find_dependences;
 PassFunction check_annotations;

@@ -29,6 +29,7 @@ static const Pass passes[] = {
   {"check-a-copy",        REF | CHECKS,       check_a_copy},
 
   {"remove-exits",        CPU | GPU | CHECKS, remove_exits},
+  {"hoist-variables",     CPU | GPU | CHECKS, hoist_variables},
   {"resolve-annotations", CPU | GPU | CHECKS, resolve_annotations},
   {"find-dependences",    CPU | GPU | CHECKS, find_dependences},  // of the loops as reordered
   {"check-annotations",   CPU | GPU | CHECKS, check_annotations},

@@ -45,6 +45,18 @@ static void bind_loop(Loop *loop, Carries carries) {
   if (carries > loop->carries) loop->carries = carries;
 }
 
+// Atomics buy nothing where one thread will run the loop, as it will if nobody asks otherwise and
+// the array belongs to one iteration of a parallel loop.
+static bool is_worth_atomics(const Loop *loop, const Node *buffer) {
+  if (loop->serial) return false;
+  bool asked = loop->tile > 1 || loop->parts > 1 || loop->vector > 1 || loop->over_block;
+  if (asked || buffer->operation != IR_ARRAY) return true;
+  for (const Node *outer = loop_around(buffer); outer; outer = loop_around(outer)) {
+    if (outer->operation == IR_FOR && outer->loop->carries == CARRIES_NOTHING) return false;
+  }
+  return true;
+}
+
 // Outer loops come first.
 static void plan_loop(Lowering *lowering, Node *loop) {
   const Survey *survey = lowering->survey;
@@ -56,14 +68,14 @@ static void plan_loop(Lowering *lowering, Node *loop) {
       accumulated |= writes.items[j].statement->operation == IR_ACCUMULATE;
     if (!accumulated) continue;
     Carried carried = carried_through(survey, loop, buffers.items[i]);
-    bind_loop(loop->loop, carried.carries);
+    bool in_order = carried.scatter && !is_worth_atomics(loop->loop, buffers.items[i]);
+    bind_loop(loop->loop, in_order ? CARRIES_ARRAY_REDUCTION : carried.carries);
     for (int j = 0; j < carried.accumulations.count; j++) {
       Node *accumulation = carried.accumulations.items[j];
       if (carried.scatter) APPEND(survey->arena, scattered, accumulation);
       if (is_reduction(carried.carries)) APPEND(survey->arena, reduced, accumulation);
     }
   }
-  if (loop->loop->serial && scattered.count > 0) bind_loop(loop->loop, CARRIES_ARRAY_REDUCTION);
   if (loop->loop->carries >= CARRIES_ARRAY_REDUCTION) return;  // it runs in order
   for (int i = 0; i < scattered.count; i++) {
     Treatment *treatment = treatment_of(lowering, scattered.items[i]);
