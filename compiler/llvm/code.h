@@ -20,7 +20,8 @@ typedef struct {
   const char *failure;  // what LLVM reported, or NULL
 } Generated;
 
-void initialize_code_generation(void);  // before any other call, on one thread
+// Before the code of each target, while none is being generated.
+void prepare_code_generation(const Target *target);
 
 // Every stage of one configuration. It touches only the kernel and its arena, so kernels can be
 // compiled on several threads. Expressions nest as deep as a program is long: give it a large

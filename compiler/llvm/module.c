@@ -4,6 +4,7 @@
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Linker.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
@@ -29,7 +30,16 @@ static Recipe recipe_for(const Target *target) {
   return (Recipe){&host_machine, "default<O2>", LLVMCodeGenLevelDefault, LLVMObjectFile};
 }
 
-void initialize_code_generation(void) {
+// LLVM's options are global. Its two strength reductions take most of the time on unrolled GPU
+// code, and leave it needing more registers as often as fewer.
+static void set_options(const Target *target) {
+  const char *options[] = {"tilec", "-opt-disable=slsr",
+                           target->code == CODE_NVPTX ? "-disable-lsr=true" : "-disable-lsr=false"};
+  LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
+}
+
+void prepare_code_generation(const Target *target) {
+  set_options(target);
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();

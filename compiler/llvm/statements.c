@@ -134,6 +134,34 @@ static LLVMValueRef emit_shuffle(Emitter *emitter, Node *shuffle) {
   return emit_from_bits(emitter, result, LLVMTypeOf(value));
 }
 
+// Whether a store is a step of the reduction that the nearest loop around it carries.
+static bool continues_reduction(const Node *store) {
+  const Node *variable = store->operands[0], *value = access_values(store)[0],
+             *loop = owner_of(store);
+  while (loop && loop->operation != IR_FOR && loop->operation != IR_WHILE) loop = owner_of(loop);
+  if (!loop || loop->operation != IR_FOR || loop->loop->carries != CARRIES_REDUCTION ||
+      loop->loop->serial || variable->operation != IR_ARRAY || is_inside(variable, loop) ||
+      !is_constant(store->operands[1]))
+    return false;
+  if (value->operation != IR_ADD && value->operation != IR_SUB && value->operation != IR_MUL)
+    return false;
+  for (int side = 0; side < 2; side++) {
+    const Node *operand = value->operands[side];
+    if (operand->operation == IR_LOAD && operand->operands[0] == variable) return true;
+  }
+  return false;
+}
+
+// Tile leaves the order of a float reduction open, and LLVM's vectoriser needs to be told so.
+static void allow_reordering(Emitter *emitter, const Node *store) {
+  const Node *value = access_values(store)[0];
+  if (emitter->target->level != LEVEL_LOOPS || !is_float(value->type) ||
+      !continues_reduction(store))
+    return;
+  LLVMValueRef step = emit_value(emitter, value);
+  LLVMSetFastMathFlags(step, LLVMGetFastMathFlags(step) | LLVMFastMathAllowReassoc);
+}
+
 static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
   switch (statement->operation) {
     case IR_ARRAY: return emit_array(emitter, statement);
@@ -142,7 +170,10 @@ static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
     case IR_ATOMIC: return emit_atomic(emitter, statement);
     case IR_SHUFFLE: return emit_shuffle(emitter, statement);
     case IR_IF: return emit_if(emitter, statement);
-    case IR_STORE: emit_store(emitter, statement); break;
+    case IR_STORE:
+      allow_reordering(emitter, statement);
+      emit_store(emitter, statement);
+      break;
     case IR_STORE_WIDE: emit_store_wide(emitter, statement); break;
     case IR_FOR: emit_for(emitter, statement); break;
     case IR_WHILE: emit_while(emitter, statement); break;

@@ -60,6 +60,7 @@ bool make_build(Arena *arena, Diagnostics *diagnostics, const Target *target,
 
   int count = build->units.count;
   Work work = {build, form, NEW_ARRAY(arena, Generated, count)};
+  prepare_code_generation(target);
   run_on_threads(generate_unit, &work, count);
   build->code = NEW_ARRAY(arena, Bytes, count);
   for (int unit = 0; unit < count; unit++) {

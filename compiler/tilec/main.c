@@ -145,7 +145,6 @@ static bool compile(Command *command) {
       load_program(command->arena, command->diagnostics, options->input,
                    options->include_directories.items, options->include_directories.count);
   if (!command->program) return false;
-  initialize_code_generation();
   Build *builds = NEW_ARRAY(command->arena, Build, options->targets.count);
   for (int index = 0; index < options->targets.count; index++)
     if (!build_target(command, options->targets.items[index], &builds[index])) return false;

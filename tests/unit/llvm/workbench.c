@@ -88,7 +88,6 @@ static Bytes package(Workbench *bench, const char *target, const char *extension
   Diagnostics *diagnostics = diagnostics_create(bench->arena, stderr);
   Kernels kernels = {0};
   APPEND(bench->arena, kernels, bench->kernel);
-  initialize_code_generation();
   Build built;
   Bytes file;
   if (!make_build(bench->arena, diagnostics, find_target(bench->arena, target), &kernels,
