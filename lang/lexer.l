@@ -1,5 +1,6 @@
 /* Tokens. The source is valid UTF-8 with '\n' line ends, so neither is a concern here. */
 %top{
+#include "lang/limits.h"
 #include "lang/parser.h"
 }
 %{
@@ -118,7 +119,12 @@ FLOAT     (({DIGITS}"."{DIGITS}?|"."{DIGITS}){EXPONENT}?|{DIGITS}{EXPONENT})[fF]
 
 int tile_lex(TILE_STYPE *value, Span *span, void *scanner) {
   Parser *parser = yyget_extra(scanner);
-  if (parser->too_deep || too_many_errors(parser->diagnostics)) return TILE_EOF;
+  if (++parser->token_count == MAX_TOKENS) {
+    report_error(parser->diagnostics, parser->token, "a file may have at most %d tokens", MAX_TOKENS);
+    parser->gave_up = true;
+  }
+  parser->gave_up |= too_many_errors(parser->diagnostics);
+  if (parser->gave_up) return TILE_EOF;
   int token = scan(value, span, scanner);
   parser->previous = parser->token;
   parser->token = *span;

@@ -8,6 +8,7 @@
 
 enum {
   MAX_SOURCE_BYTES = 4 << 20,  // of a file and its imports together
+  MAX_TOKENS = 1000000,        // of one file
   MAX_NAME_BYTES = 255,
   MAX_IMPORT_DEPTH = 100,
   MAX_NESTING = 1000,  // levels of the syntax tree, with functions inlined too
@@ -21,6 +22,7 @@ enum {
   MAX_COMBINATIONS = 32768,   // and before it
   MAX_KERNEL_TERMS = 250000,  // in one configuration, with functions inlined
   MAX_PROGRAM_TERMS = 4000000,
+  CONFIGURATION_TERMS = 400,  // what an empty configuration costs, and so counts as
 };
 
 #endif

@@ -391,7 +391,7 @@ static const char *expected_words(Arena *arena, const yysymbol_kind_t *tokens, i
 
 static int yyreport_syntax_error(const yypcontext_t *context, void *scanner, Parser *parser) {
   (void)scanner;
-  if (parser->too_deep) return 0;
+  if (parser->gave_up) return 0;
   yysymbol_kind_t tokens[YYNTOKENS], found = yypcontext_token(context);
   int count = yypcontext_expected_tokens(context, tokens, YYNTOKENS);
   const char *words = expected_words(parser->arena, tokens, count);

@@ -12,7 +12,8 @@ typedef struct {
   uint32_t offset;       // of the next byte to scan
   Span token, previous;  // the last two tokens
   uint32_t comment_start;
-  bool too_deep;
+  int token_count;
+  bool gave_up;  // at a limit
 } Parser;
 
 const Syntax *new_syntax(Parser *parser, Syntax syntax);

@@ -41,8 +41,8 @@ static void stand_above(const Syntax *child, void *state) {
 }
 
 void report_too_deep(Parser *parser, Span span) {
-  if (parser->too_deep) return;
-  parser->too_deep = true;
+  if (parser->gave_up) return;
+  parser->gave_up = true;
   report_error(parser->diagnostics, span, "this is nested more than %d levels deep", MAX_NESTING);
 }
 

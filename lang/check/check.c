@@ -212,6 +212,7 @@ static void check_kernel(Driver *driver, const Syntax *syntax) {
     }
     kernel->specialization = globals->specialization_count - 1;
     kernel->body = check_statement(&configuration.checker, syntax->body);
+    globals->term_count += CONFIGURATION_TERMS;
     kernel->slot_count = configuration.checker.slot_count;
     if (is_within_budget(&configuration) && !has_failed(driver)) {
       any_allowed |= driver->visit(kernel, driver->state);

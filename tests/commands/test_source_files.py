@@ -133,6 +133,8 @@ def tunes(count):
 
 TOO_LARGE = {
     "size": (lambda: " " * (5 << 20), "limit of 4 MiB"),
+    "tokens": (lambda: kernel("y=1;" * 1_000_000), "at most 1000000 tokens"),
+    "kernels": (lambda: "".join(f"kernel k{i}() {{}}" for i in range(20_000)), "operations in all"),
     "name": (lambda: kernel("y = " + "a" * 3_000_000 + ";"), "at most 255 characters"),
     "parentheses": (lambda: kernel("y = " + "(" * 1_000_000), "nested more than 1000"),
     "blocks": (lambda: kernel("{" * 2000 + "}" * 2000), "nested more than 1000"),
@@ -149,7 +151,7 @@ TOO_LARGE = {
     "configurations": (lambda: kernel("", tunes(40)), "more than 1024 configurations"),
     "combinations": (lambda: kernel("", tunes(18) + "where false;"), "configurations"),
     "all configurations": (lambda: kernel("y = x + y;" * 5000, tunes(10)), "operations in all"),
-    "table": (lambda: "const T = [" + "1," * 2_000_000 + "];", "at most 131072 elements"),
+    "table": (lambda: "const T = [" + "1," * 200_000 + "];", "at most 131072 elements"),
 }
 
 
