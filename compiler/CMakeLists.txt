@@ -36,17 +36,18 @@ add_custom_command(
 set_source_files_properties(llvm/library.c PROPERTIES
   OBJECT_DEPENDS ${libclc_subset} COMPILE_DEFINITIONS LIBCLC_SUBSET_PATH="${libclc_subset}")
 
-# The simulator runs inside the libraries that tilec writes, so it takes none of this build's flags.
+# The simulator runs in the libraries that tilec writes, so it is optimised and never sanitised.
 # Its fibers switch stacks behind the back of a shadow stack.
-file(GLOB simulator_sources CONFIGURE_DEPENDS llvm/simulator/*.c)
-file(GLOB simulator_headers CONFIGURE_DEPENDS llvm/simulator/*.h)
+file(GLOB sources CONFIGURE_DEPENDS llvm/simulator/*.c)
+add_library(tile_simulator OBJECT ${sources})
+target_compile_options(tile_simulator PRIVATE
+  -O2 -g0 -fPIC -fvisibility=hidden -fno-sanitize=all -fno-lto -fcf-protection=none)
 set(simulator_object ${CMAKE_CURRENT_BINARY_DIR}/simulator_object.o)
 add_custom_command(
   OUTPUT ${simulator_object}
-  COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow -fPIC -fvisibility=hidden
-          -fcf-protection=none -I${PROJECT_SOURCE_DIR} -r -nostdlib ${simulator_sources}
-          -o ${simulator_object}
-  DEPENDS ${simulator_sources} ${simulator_headers})
+  COMMAND ${CMAKE_LINKER} -r $<TARGET_OBJECTS:tile_simulator> -o ${simulator_object}
+  DEPENDS tile_simulator $<TARGET_OBJECTS:tile_simulator>
+  COMMAND_EXPAND_LISTS)
 set_source_files_properties(llvm/simulated.c PROPERTIES
   OBJECT_DEPENDS ${simulator_object} COMPILE_DEFINITIONS SIMULATOR_PATH="${simulator_object}")
 

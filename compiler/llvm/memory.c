@@ -150,14 +150,12 @@ void emit_store(Emitter *emitter, Node *store) {
   store_as_is(emitter, store, emit_to_memory(emitter, store->operands[0]->buffer->element, value));
 }
 
-static int word_bytes(const Node *access) {
-  if (type_bytes(access->operands[0]->buffer->element) == 8) return 8;
-  return access_bytes(access) < 4 ? (int)access_bytes(access) : 4;
-}
-
 static LLVMTypeRef words_type(const Emitter *emitter, const Node *access) {
-  int bytes = word_bytes(access);
-  return LLVMVectorType(integer_type(emitter, 8 * bytes), access_bytes(access) / (unsigned)bytes);
+  unsigned bytes = access_bytes(access);
+  if (bytes < 4) return LLVMVectorType(integer_type(emitter, 8 * (int)bytes), 1);
+  return type_bytes(access->operands[0]->buffer->element) == 8
+             ? LLVMVectorType(emitter->i64, bytes / 8)
+             : LLVMVectorType(emitter->i32, bytes / 4);
 }
 
 static bool is_predicated(const Emitter *emitter, const Node *access) {
@@ -196,7 +194,8 @@ static Type loaded_type(const Node *element) {
 // As it lay in memory.
 static LLVMValueRef unpack_element(Emitter *emitter, const Node *element, LLVMValueRef words) {
   Type type = loaded_type(element);
-  int byte = (int)element->number * type_bytes(type), size = word_bytes(element->operands[0]);
+  int byte = (int)element->number * type_bytes(type);
+  int size = bit_width(LLVMGetElementType(LLVMTypeOf(words))) / 8;
   LLVMValueRef word =
       LLVMBuildExtractElement(emitter->builder, words, constant_i32(emitter, byte / size), "");
   if (byte % size) word = emit_with(emitter, LLVMLShr, word, 8 * (int64_t)(byte % size));

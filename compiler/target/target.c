@@ -65,10 +65,9 @@ static Target x86_target(int level) {
 }
 
 static bool describe_host(const char *name, Target *target) {
-  bool is_this_machine = !strcmp(name, "cpu");
+  if (!strcmp(name, "cpu")) name = x86_levels[level_of_this_machine()].name;
   for (int level = 0; level < COUNT_OF(x86_levels); level++) {
-    if (is_this_machine ? level != level_of_this_machine() : strcmp(name, x86_levels[level].name))
-      continue;
+    if (strcmp(name, x86_levels[level].name) != 0) continue;
     *target = x86_target(level);
     return true;
   }

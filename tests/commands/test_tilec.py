@@ -163,6 +163,30 @@ def test_every_example_becomes_a_cubin(tmp_path, source):
 
 
 @needs_ptxas
+@pytest.mark.parametrize("target", ["sm_75", "sm_90", "sm_120"])
+def test_every_cast_and_function_has_instructions(tmp_path, target):
+    integers, floats = ["i32", "u32", "i64", "u64"], ["f32", "f64"]
+    narrow = ["i8", "u16", "f16", "bf16", "f8e4m3", "f8e5m2", "tf32"]
+    on_numbers = [f"{name}(A)" for name in integers + floats + narrow]
+    on_numbers += ["A / B", "A % B", "mod(A, B)", "min(A, B)", "abs(A)"]
+    on_integers = ["cdiv(A, B)", "mulhi(A, B)", "clz(A)", "popcount(A)", "A >> B"]
+    names = "floor ceil round trunc sqrt rsqrt exp exp2 expm1 log log2 log1p sin cos tanh erf"
+    on_floats = [f"{name}(A)" for name in names.split()] + ["pow(A, B)", "atan2(A, B)"]
+    terms = [
+        text.replace("A", f"x_{name}[0]").replace("B", f"x_{name}[1]")
+        for name in integers + floats
+        for text in on_numbers + (on_floats if name in floats else on_integers)
+    ]
+    parameters = "".join(f"x_{name}: {name}[2], " for name in integers + floats)
+    body = "".join(f"y[{index}] = {term};\n" for index, term in enumerate(terms))
+    (tmp_path / "all.tile").write_text(
+        f"kernel exact({parameters} out y: f64[999]) {{ {body} }}\n"
+        f"kernel fast({parameters} out y: f64[999]) math fast; {{ {body} }}"
+    )
+    run("all.tile", "--arch", target, "-o", "all.cubin")
+
+
+@needs_ptxas
 def test_a_cubin_holds_its_manifest(tmp_path):
     run("scale.tile", "-o", "a.cubin")
     manifest = run("scale.tile", "--dump", "manifest").stdout
@@ -238,3 +262,16 @@ def test_a_file_with_no_kernel_can_only_be_checked(tmp_path):
     (tmp_path / "empty.tile").write_text("const ONE = 1;")
     run("empty.tile", "--check")
     assert "has no kernel" in run("empty.tile", status=1).stderr
+
+
+def test_a_long_chain_of_expressions_does_not_overflow_the_stack(tmp_path):
+    links = "".join(f"let t{link + 1} = t{link} * t{link} + x;\n" for link in range(5000))
+    source = f"kernel chain(x: f32, out y: f32) {{ let t0 = x; {links} y = t5000; }}"
+    (tmp_path / "chain.tile").write_text(source)
+    run("chain.tile", "--arch", "sm_80,ref", "-o", "chain.so")
+
+
+def test_a_configuration_that_nothing_allows_is_left_out(tmp_path):
+    (tmp_path / "some.tile").write_text(SCALE.replace("require N > 0;", "where B > 128;"))
+    assert records(run("some.tile", "--dump", "manifest").stdout, "config") == [["0", "B=256"]]
+    assert "configuration" in run("some.tile", "-DB=64", status=1).stderr
