@@ -101,7 +101,8 @@ typedef struct {
 static Narrow narrow_format(tilert_type type) {
   FloatFormat format = float_format(type);
   uint64_t sign = UINT64_C(1) << (format.exponent_bits + format.fraction_bits);
-  uint64_t largest = type == TILERT_F8E4M3 ? sign - 2 : sign - (1U << format.fraction_bits) - 1;
+  uint64_t largest =
+      type == TILERT_F8E4M3 ? sign - 2 : sign - (UINT64_C(1) << format.fraction_bits) - 1;
   return (Narrow){format.fraction_bits, 2 - (1 << (format.exponent_bits - 1)), sign, largest,
                   largest + (type != TILERT_F8E4M3)};
 }

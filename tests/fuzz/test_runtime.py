@@ -1,4 +1,4 @@
-"""The runtime under the sanitizers that need a build of their own: libFuzzer and ThreadSanitizer."""
+"""The runtime under libFuzzer and ThreadSanitizer, which need builds of their own."""
 
 import os
 import shutil

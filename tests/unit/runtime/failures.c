@@ -61,6 +61,7 @@ static tilert_status do_everything(Fixture *fixture, const char *device) {
 // Either the answer is right, or there is a status and a message. Nothing leaks.
 static void survive(const char *device) {
   long live = live_allocations;
+  script.microseconds[0] = 1e6;  // tuning runs out of time, and repeats fewer of the same calls
   tilert_set_message("%s", "");
   Fixture fixture;
   CU_ASSERT(do_everything(&fixture, device) == TILERT_OK ? all_equal(&fixture, 9)
