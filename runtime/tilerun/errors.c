@@ -26,7 +26,9 @@ void require_ok(tilert_status status) {
 }
 
 void *allocate_zeroed(size_t count, size_t size) {
-  void *memory = calloc(count ? count : 1, size);
+  // The system may promise more than it has, and kill the process when it is touched.
+  size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  void *memory = count <= installed / size ? calloc(count ? count : 1, size) : NULL;
   if (!memory) FATAL("out of memory, for %zu elements of %zu bytes", count, size);
   return memory;
 }
