@@ -156,6 +156,9 @@ static int cuda_rate(const tilert_device *device, const tilert_image *image,
   char *suffix;
   long wanted = strtol(manifest->arch + 3, &suffix, 10);
   bool is_cubin = tilert_is_elf(image->code, image->code_size);
+  // ptxas may have been given a later GPU than the PTX was written for.
+  int assembled = is_cubin ? tilert_cubin_capability(image->code, image->code_size) : 0;
+  if (assembled) wanted = assembled;
   if (wanted <= 0 || wanted > cuda->capability) return FAIL(0, "it needs a newer GPU");
   if (*suffix && wanted != cuda->capability) return FAIL(0, "it runs on that very GPU only");
   if (is_cubin && wanted / 10 != cuda->capability / 10) {

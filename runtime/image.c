@@ -43,6 +43,17 @@ bool tilert_is_elf(const void *bytes, size_t size) {
   return size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0;
 }
 
+// The flags' layout is that of LLVM's BinaryFormat/ELF.h.
+int tilert_cubin_capability(const void *cubin, size_t size) {
+  enum { FIRST_ABI = 7, SECOND_ABI = 8 };
+  Elf64_Ehdr header;
+  if (size < sizeof header) return 0;
+  memcpy(&header, cubin, sizeof header);
+  int abi = header.e_ident[EI_ABIVERSION];
+  if (abi != FIRST_ABI && abi != SECOND_ABI) return 0;
+  return (int)(header.e_flags >> (abi == SECOND_ABI ? 8 : 0) & 0xff);
+}
+
 static bool lies_within(uint64_t offset, uint64_t length, size_t size) {
   return offset <= size && length <= size - offset;
 }

@@ -22,6 +22,7 @@ tilert_status tilert_open_file(ModuleFile *file, char *bytes, size_t size);
 void tilert_close_file(ModuleFile *file);
 
 bool tilert_is_elf(const void *bytes, size_t size);
+int tilert_cubin_capability(const void *cubin, size_t size);  // 90 for sm_90; 0 if it does not say
 // The header and one unit: a whole PTX module, from `malloc`.
 tilert_status tilert_cut_unit(const char *ptx, int unit, char **text);
 

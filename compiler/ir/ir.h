@@ -62,6 +62,7 @@ typedef struct Buffer {
   int rank;
   Space space;
   bool read_only;        // nothing writes it during a launch, under any name
+  bool streamed;         // read once, in whole cache lines, so not worth keeping near
   int alias_group;       // tensors that share a number above 0 may be the very same
   const uint64_t *data;  // a table's elements, as the bits of constants
 } Buffer;

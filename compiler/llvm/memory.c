@@ -82,14 +82,36 @@ static LLVMValueRef split_index(Emitter *emitter, const Node *index, int64_t *of
   return emit_resize(emitter, emit_value(emitter, index), emitter->i64, true);
 }
 
+static bool is_same_in_all_threads(const Node *node) {
+  if (node->operation == IR_MUL && is_constant(node->operands[1])) node = node->operands[0];
+  return node->operation == IR_PARAMETER;
+}
+
+static LLVMValueRef advance(Emitter *emitter, const Buffer *buffer, LLVMValueRef pointer,
+                            LLVMValueRef index) {
+  if (!index) return pointer;
+  return LLVMBuildGEP2(emitter->builder, memory_type(emitter, buffer->element), pointer, &index, 1,
+                       "");
+}
+
+// Accesses that lie a multiple of a stride apart share one pointer, as do those a constant apart.
 static Address emit_address(Emitter *emitter, Node *access) {
   const Buffer *buffer = access->operands[0]->buffer;
   Address address = {.pointer = emit_value(emitter, access->operands[0])};
-  LLVMValueRef index = split_index(emitter, access->operands[1], &address.offset);
+  const Node *index = access->operands[1], *step = NULL;
+  if (index->operation == IR_ADD && is_small_constant(index->operands[1])) {
+    address.offset = integer_of(index->operands[1]);
+    index = index->operands[0];
+  }
+  for (int side = 0; side < 2 && !step && index->operation == IR_ADD; side++) {
+    if (!is_same_in_all_threads(index->operands[side])) continue;
+    step = index->operands[side];
+    index = index->operands[1 - side];
+  }
+  address.pointer =
+      advance(emitter, buffer, address.pointer, split_index(emitter, index, &address.offset));
+  if (step) address.pointer = advance(emitter, buffer, address.pointer, emit_value(emitter, step));
   address.offset *= type_bytes(buffer->element);
-  if (index)
-    address.pointer = LLVMBuildGEP2(emitter->builder, memory_type(emitter, buffer->element),
-                                    address.pointer, &index, 1, "");
   return address;
 }
 
@@ -178,7 +200,9 @@ static LLVMValueRef end_masked(Emitter *emitter, Branch *branch, LLVMValueRef lo
 
 LLVMValueRef emit_load_wide(Emitter *emitter, Node *load) {
   LLVMTypeRef type = words_type(emitter, load);
-  if (is_integer_constant(load->operands[2], true)) return load_as(emitter, load, type);
+  bool needs_hint = load->operands[0]->buffer->streamed && is_predicated(emitter, load);
+  if (is_integer_constant(load->operands[2], true) && !needs_hint)
+    return load_as(emitter, load, type);
   LLVMValueRef mask = emit_value(emitter, load->operands[2]);
   if (is_predicated(emitter, load))
     return emitter->machine->masked_load(emitter, load->operands[0]->buffer,

@@ -96,6 +96,8 @@ static LLVMValueRef emit_assembly(Emitter *emitter, const char *text, const char
 
 static const char *space_name(const Buffer *buffer) {
   if (buffer->space == SPACE_SHARED) return "shared";
+  // Whole lines come into L2, so a row that straddles two leaves the rest for its neighbour.
+  if (buffer->streamed) return "global.nc.L1::no_allocate.L2::128B";
   return buffer->read_only ? "global.nc" : "global";
 }
 
@@ -104,12 +106,14 @@ static LLVMValueRef emit_masked_load(Emitter *emitter, const Buffer *buffer, Add
   Predicated access = describe_predicated(emitter, words, "=&");
   Text text = {.arena = emitter->arena};
   LLVMTypeRef fields[MAX_WORDS];
+  bool always = mask == LLVMConstAllOnes(emitter->i1);
   for (int index = 0; index < access.count; index++) {
-    text_format(&text, "mov.b%d $%d, 0; ", bit_width(access.word), index);
+    if (!always) text_format(&text, "mov.b%d $%d, 0; ", bit_width(access.word), index);
     fields[index] = access.word;
   }
-  text_format(&text, "@$%d ld.%s%s {%s}, [$%d+%" PRId64 "];", access.count + 1, space_name(buffer),
-              access.suffix, access.words, access.count, address.offset);
+  if (!always) text_format(&text, "@$%d ", access.count + 1);
+  text_format(&text, "ld.%s%s {%s}, [$%d+%" PRId64 "];", space_name(buffer), access.suffix,
+              access.words, access.count, address.offset);
   bool is_one = access.count == 1;
   LLVMTypeRef result =
       is_one ? access.word

@@ -38,6 +38,7 @@ PassFunction privatize_reductions;
 PassFunction share_arrays;
 PassFunction place_barriers;
 PassFunction choose_layouts;
+PassFunction mark_streams;
 
 // threads/: what each thread does.
 PassFunction distribute;

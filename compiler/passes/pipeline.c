@@ -55,6 +55,7 @@ static const Pass passes[] = {
   {"share-arrays",         GPU,             share_arrays},
   {"place-barriers",       GPU,             place_barriers},        // after what adds accesses
   {"choose-layouts",       GPU,             choose_layouts},
+  {"mark-streams",         GPU,             mark_streams},
 
   {"distribute",           GPU,             distribute},
   {"warn-of-serial-loops", GPU,             warn_of_serial_loops},  // once fallbacks are known

@@ -100,7 +100,8 @@ static bool describe_gpu(const char *name, Target *target) {
                        .max_threads = 1024,
                        .shared_bytes = 48 * KIB,
                        .private_bytes = 2 * KIB,
-                       .widest_access = 16};
+                       .widest_access = 16,
+                       .line_bytes = 128};
     return true;
   }
   return false;

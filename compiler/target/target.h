@@ -39,6 +39,7 @@ typedef struct {
   int shared_bytes;   // that a block may declare
   int private_bytes;  // a larger array goes to workspace
   int widest_access;  // in bytes
+  int line_bytes;     // of the cache
 } Target;
 
 const Target *find_target(Arena *arena, const char *name);  // NULL if there is none

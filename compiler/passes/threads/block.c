@@ -33,7 +33,8 @@ Tile *uniform_tile(const Block *block, Node *value) {
 Node **register_at(const Block *block, const Tile *tile, Point point) {
   int number = 0;
   for (int depth = 0; depth < block->depth; depth++) {
-    if (has_axis(tile->axes, depth)) number = number * block->axes[depth].registers + point.registers[depth];
+    if (has_axis(tile->axes, depth))
+      number = number * block->axes[depth].registers + point.registers[depth];
   }
   return &tile->registers[number];
 }
@@ -55,21 +56,24 @@ static const Tile *apply(Block *block, Node *expression) {
   }
   Tile *result = new_tile(block, axes);
   EACH_POINT (point, block, axes, (Point){0}) {
-    for (int i = 0; i < expression->operand_count; i++) operands[i] = value_at(block, tiles[i], point);
+    for (int i = 0; i < expression->operand_count; i++)
+      operands[i] = value_at(block, tiles[i], point);
     *register_at(block, result, point) = remake(block->kernel, expression, operands);
   }
   return result;
 }
 
 const Tile *tile_of(Block *block, Node *value) {
-  const Tile *tile = map_get(has_trait(value, PURE) ? &block->expressions : &block->statements, value);
+  const Tile *tile =
+      map_get(has_trait(value, PURE) ? &block->expressions : &block->statements, value);
   if (tile) return tile;
   if (has_trait(value, PURE)) {
     tile = apply(block, value);
     map_put(block->kernel->arena, &block->expressions, value, (void *)tile);
     return tile;
   }
-  if (stage_around(value)) give_up(block, "the result of an atomic is needed outside the innermost tile");
+  if (stage_around(value))
+    give_up(block, "the result of an atomic is needed outside the innermost tile");
   return uniform_tile(block, value);
 }
 
@@ -89,8 +93,11 @@ static Node *exists_at(const Block *block, int depth, Point point) {
   Node *count = value_at(block, axis->count, point);
   int vector = layout_vector(&axis->loop->loop->layout), together = vector & -vector;
   while (__builtin_ctz((unsigned)together) > count->range.zeros) together /= 2;
-  Node *offset = make_integer(kernel, TYPE_I32, (int64_t)(register_offset(axis, point.registers[depth]) / together) * together);
-  return make_binary(kernel, IR_LT, offset, make_sub(kernel, make_convert(kernel, TYPE_I32, count), axis->first));
+  Node *offset =
+      make_integer(kernel, TYPE_I32,
+                   (int64_t)(register_offset(axis, point.registers[depth]) / together) * together);
+  return make_binary(kernel, IR_LT, offset,
+                     make_sub(kernel, make_convert(kernel, TYPE_I32, count), axis->first));
 }
 
 Node *conditions_at(const Block *block, int first, Point point) {
@@ -101,7 +108,7 @@ Node *conditions_at(const Block *block, int first, Point point) {
   return all;
 }
 
-const Tile *active_mask(Block *block, Axes axes) {
+static const Tile *make_mask(Block *block, Axes axes, Axes unchecked) {
   Kernel *kernel = block->kernel;
   for (int i = 0; i < block->conditions.count; i++) axes |= block->conditions.items[i]->axes;
   // An axis that does not matter must still have some element; a block always has.
@@ -115,6 +122,7 @@ const Tile *active_mask(Block *block, Axes axes) {
   EACH_POINT (point, block, axes, (Point){0}) {
     Node *active = conditions_at(block, 0, point);
     for (int depth = 0; depth < block->depth; depth++) {
+      if (has_axis(unchecked, depth)) continue;
       if (has_axis(axes, depth)) {
         active = make_and(kernel, active, exists_at(block, depth, point));
       } else if (has_axis(may_be_empty, depth)) {
@@ -127,14 +135,17 @@ const Tile *active_mask(Block *block, Axes axes) {
   return mask;
 }
 
-const Tile *owner_mask(Block *block) {
+const Tile *active_mask(Block *block, Axes axes) { return make_mask(block, axes, 0); }
+
+const Tile *owner_mask(Block *block, Axes unchecked) {
   Kernel *kernel = block->kernel;
   Node *is_owner = make_bool(kernel, true);
   for (DigitSource source = FROM_LANE; source <= FROM_WARP; source++) {
     Layout copies = free_in_block(block, source);
-    is_owner = make_and(kernel, is_owner, make_with(kernel, IR_EQ, gather_digits(block, &copies), 0));
+    is_owner =
+        make_and(kernel, is_owner, make_with(kernel, IR_EQ, gather_digits(block, &copies), 0));
   }
-  const Tile *active = active_mask(block, open_axes(block));
+  const Tile *active = make_mask(block, open_axes(block), unchecked);
   Tile *mask = new_tile(block, active->axes);
   EACH_POINT (point, block, mask->axes, (Point){0}) {
     *register_at(block, mask, point) = make_and(kernel, is_owner, value_at(block, active, point));
@@ -146,15 +157,16 @@ Layout free_in_block(const Block *block, DigitSource source) {
   Node *loops[MAX_AXES];
   for (int depth = 0; depth < block->depth; depth++) loops[depth] = block->axes[depth].loop;
   int lanes = block->target->warp_width;
-  Layout primes = free_digits(source, source == FROM_LANE ? lanes : block->threads / lanes, (Nodes){loops, block->depth, 0});
+  Layout primes = free_digits(source, source == FROM_LANE ? lanes : block->threads / lanes,
+                              (Nodes){loops, block->depth, 0});
   Layout merged = {0};
   for (int i = 0; i < primes.count; i++) layout_append(&merged, primes.digits[i]);
   return merged;
 }
 
 Node *thread_number(const Block *block, DigitSource source) {
-  return make_with(block->kernel, source == FROM_LANE ? IR_REM : IR_DIV, make_thread_index(block->kernel, block->threads),
-                   block->target->warp_width);
+  return make_with(block->kernel, source == FROM_LANE ? IR_REM : IR_DIV,
+                   make_thread_index(block->kernel, block->threads), block->target->warp_width);
 }
 
 Node *gather_digits(const Block *block, const Layout *layout) {
@@ -164,7 +176,9 @@ Node *gather_digits(const Block *block, const Layout *layout) {
   for (int i = 0; i < layout->count; weight *= layout->digits[i++].size) {
     Digit digit = layout->digits[i];
     if (digit.source == FROM_REGISTER) continue;
-    Node *value = make_with(kernel, IR_REM, make_with(kernel, IR_DIV, thread_number(block, digit.source), digit.stride), digit.size);
+    Node *value = make_with(
+        kernel, IR_REM, make_with(kernel, IR_DIV, thread_number(block, digit.source), digit.stride),
+        digit.size);
     element = make_add(kernel, element, make_with(kernel, IR_MUL, value, weight));
   }
   return element;
@@ -176,7 +190,8 @@ Node *build_shared(Block *block, const Buffer *buffer, Node *const *extents) {
   block->shared_bytes += (array_bytes(array) + alignment - 1) / alignment * alignment;
   // One more flag may follow, for `arrive`.
   if (block->shared_bytes + alignment > block->target->shared_bytes) {
-    give_up(block, arena_format(block->kernel->arena, "'%s' does not fit in shared memory", buffer->name));
+    give_up(block,
+            arena_format(block->kernel->arena, "'%s' does not fit in shared memory", buffer->name));
   }
   return array;
 }

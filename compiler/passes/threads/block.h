@@ -36,8 +36,8 @@ typedef struct {
   int threads;
   Axis axes[MAX_AXES];
   int depth;
-  LIST(const Tile *) conditions;  // of the enclosing statements, where they run as masks
-  bool is_divergent;              // threads may be in different iterations of an enclosing loop
+  LIST(const Tile *) conditions;    // of the enclosing statements, where they run as masks
+  bool is_divergent;                // threads may be in different iterations of an enclosing loop
   NodeMap statements, expressions;  // to tiles
   int64_t shared_bytes;
   const char *obstacle;  // why the stage must take the fallback
@@ -45,18 +45,22 @@ typedef struct {
 } Block;
 
 // Visits the points that differ in the `varied` axes, and are `from` in the others.
-#define EACH_POINT(point, block, varied, from) \
-  for (Point point = (from), *more_##point = &(point); more_##point; more_##point = next_point(block, varied, &(point)))
+#define EACH_POINT(point, block, varied, from)                       \
+  for (Point point = (from), *more_##point = &(point); more_##point; \
+       more_##point = next_point(block, varied, &(point)))
 Point *next_point(const Block *block, Axes varied, Point *point);
 
 static inline Axes open_axes(const Block *block) { return (1U << block->depth) - 1; }
 Tile *new_tile(const Block *block, Axes axes);
 Tile *uniform_tile(const Block *block, Node *value);
 Node **register_at(const Block *block, const Tile *tile, Point point);
-static inline Node *value_at(const Block *block, const Tile *tile, Point point) { return *register_at(block, tile, point); }
+static inline Node *value_at(const Block *block, const Tile *tile, Point point) {
+  return *register_at(block, tile, point);
+}
 
 const Tile *tile_of(Block *block, Node *value);
-void bind_tile(Block *block, const Node *statement, const Tile *tile);  // NULL if only owners have it
+void bind_tile(Block *block, const Node *statement,
+               const Tile *tile);  // NULL if only owners have it
 // How many elements beyond the thread's first one a register of an axis lies.
 int register_offset(const Axis *axis, int register_number);
 
@@ -64,12 +68,13 @@ int register_offset(const Axis *axis, int register_number);
 const Tile *active_mask(Block *block, Axes axes);
 Node *conditions_at(const Block *block, int first, Point point);  // from the first-th inward
 // Where it is to have its effect: of the threads that hold copies of an element, in just one.
-const Tile *owner_mask(Block *block);
+// An element that does not exist in the `unchecked` axes may pass too.
+const Tile *owner_mask(Block *block, Axes unchecked);
 
 Node *any_of(const Block *block, const Tile *mask);  // in this thread
 
-Layout free_in_block(const Block *block, DigitSource source);  // digits that no open axis takes
-Node *thread_number(const Block *block, DigitSource source);   // the lane or the warp
+Layout free_in_block(const Block *block, DigitSource source);   // digits that no open axis takes
+Node *thread_number(const Block *block, DigitSource source);    // the lane or the warp
 Node *gather_digits(const Block *block, const Layout *layout);  // this thread's element of it
 
 Node *build_shared(Block *block, const Buffer *buffer, Node *const *extents);

@@ -48,12 +48,14 @@ static void distribute_if(Block *block, Node *choice) {
     return;
   }
   const Tile *if_true = distribute_masked(block, choice->regions[0], condition);
-  const Tile *if_false = distribute_masked(block, choice->regions[1], tile_of(block, make_not(kernel, choice->operands[0])));
+  const Tile *if_false = distribute_masked(block, choice->regions[1],
+                                           tile_of(block, make_not(kernel, choice->operands[0])));
   if (choice->type == TYPE_VOID) return;
   Tile *result = new_tile(block, condition->axes | if_true->axes | if_false->axes);
   EACH_POINT (point, block, result->axes, (Point){0}) {
-    *register_at(block, result, point) = make_select(kernel, value_at(block, condition, point),
-                                                     value_at(block, if_true, point), value_at(block, if_false, point));
+    *register_at(block, result, point) =
+        make_select(kernel, value_at(block, condition, point), value_at(block, if_true, point),
+                    value_at(block, if_false, point));
   }
   bind_tile(block, choice, result);
 }
@@ -62,11 +64,13 @@ static void distribute_if(Block *block, Node *choice) {
 static void distribute_for(Block *block, Node *loop) {
   Kernel *kernel = block->kernel;
   const Tile *count = tile_of(block, loop_count(loop)), *mask = active_mask(block, count->axes);
-  bool in_step = !count->axes && (!block->conditions.count || (mask->axes && holds_trait(loop->regions[0], TOGETHER)));
+  bool in_step = !count->axes && (!block->conditions.count ||
+                                  (mask->axes && holds_trait(loop->regions[0], TOGETHER)));
   Node *zero = make_index(kernel, 0), *longest = in_step ? count->registers[0] : zero;
   if (!in_step) {
     EACH_POINT (point, block, mask->axes, (Point){0}) {
-      Node *own = make_select(kernel, value_at(block, mask, point), value_at(block, count, point), zero);
+      Node *own =
+          make_select(kernel, value_at(block, mask, point), value_at(block, count, point), zero);
       longest = make_binary(kernel, IR_MAX, longest, own);
     }
   }
@@ -76,7 +80,8 @@ static void distribute_for(Block *block, Node *loop) {
   block->is_divergent |= !in_step && mask->axes;
   Builder outer = enter(block, copy->regions[0]);
   if (count->axes) {
-    distribute_masked(block, loop->regions[0], tile_of(block, make_binary(kernel, IR_LT, loop, loop_count(loop))));
+    distribute_masked(block, loop->regions[0],
+                      tile_of(block, make_binary(kernel, IR_LT, loop, loop_count(loop))));
   } else {
     distribute_region(block, loop->regions[0]);
   }
@@ -87,7 +92,8 @@ static void distribute_for(Block *block, Node *loop) {
 static const Tile *load_flags(Block *block, const Tile *flags) {
   Tile *values = new_tile(block, flags->axes);
   EACH_POINT (point, block, flags->axes, (Point){0}) {
-    *register_at(block, values, point) = build_load(&block->builder, value_at(block, flags, point), NULL);
+    *register_at(block, values, point) =
+        build_load(&block->builder, value_at(block, flags, point), NULL);
   }
   return values;
 }
@@ -96,15 +102,18 @@ static void distribute_while(Block *block, Node *loop) {
   const Tile *mask = active_mask(block, open_axes(block));
   Tile *flags = new_tile(block, mask->axes), *continues = new_tile(block, mask->axes);
   EACH_POINT (point, block, mask->axes, (Point){0}) {
-    *register_at(block, flags, point) = build_variable(&block->builder, "active", value_at(block, mask, point));
+    *register_at(block, flags, point) =
+        build_variable(&block->builder, "active", value_at(block, mask, point));
   }
   bool was_divergent = block->is_divergent;
   block->is_divergent |= block->depth > 0;
   Node *copy = build(&block->builder, IR_WHILE, TYPE_VOID, 0, NULL);
   Builder outer = enter(block, copy->regions[0]);
-  const Tile *active = load_flags(block, flags), *condition = distribute_masked(block, loop->regions[0], active);
+  const Tile *active = load_flags(block, flags),
+             *condition = distribute_masked(block, loop->regions[0], active);
   EACH_POINT (point, block, mask->axes, (Point){0}) {
-    Node *own = make_and(block->kernel, value_at(block, active, point), value_at(block, condition, point));
+    Node *own =
+        make_and(block->kernel, value_at(block, active, point), value_at(block, condition, point));
     build_store(&block->builder, value_at(block, flags, point), NULL, own);
     *register_at(block, continues, point) = own;
   }
@@ -124,7 +133,8 @@ static void distribute_versions(Block *block, const Region *body) {
     counts[depth] = axis->count;
     if (axis->count->axes) continue;
     Node *bound = make_index(kernel, loop_bound(axis->loop));
-    is_full = make_and(kernel, is_full, make_binary(kernel, IR_EQ, axis->count->registers[0], bound));
+    is_full =
+        make_and(kernel, is_full, make_binary(kernel, IR_EQ, axis->count->registers[0], bound));
     axis->count = uniform_tile(block, bound);
   }
   Node *choice = is_constant(is_full) ? NULL : build_if(&block->builder, is_full, TYPE_VOID);
@@ -137,11 +147,13 @@ static void distribute_versions(Block *block, const Region *body) {
 static void distribute_axis(Block *block, Node *loop) {
   Kernel *kernel = block->kernel;
   const Layout *layout = &loop->loop->layout;
-  Axis axis = {loop, layout_size(layout, FROM_REGISTER), gather_digits(block, layout), tile_of(block, loop_count(loop))};
+  Axis axis = {loop, layout_size(layout, FROM_REGISTER), gather_digits(block, layout),
+               tile_of(block, loop_count(loop))};
   block->axes[block->depth++] = axis;
   Tile *elements = new_tile(block, 1U << (block->depth - 1));
   for (int i = 0; i < axis.registers; i++) {
-    elements->registers[i] = make_with(kernel, IR_ADD, make_convert(kernel, TYPE_I64, axis.first), register_offset(&axis, i));
+    elements->registers[i] = make_with(kernel, IR_ADD, make_convert(kernel, TYPE_I64, axis.first),
+                                       register_offset(&axis, i));
   }
   bind_tile(block, loop, elements);
   if (holds_axis(loop->regions[0])) {
@@ -153,16 +165,22 @@ static void distribute_axis(Block *block, Node *loop) {
 }
 
 static void distribute_together(Block *block, Node *statement) {
-  if (block->is_divergent) give_up(block, "threads would wait for each other in a loop that differs from element to element");
+  if (block->is_divergent)
+    give_up(block,
+            "threads would wait for each other in a loop that differs from element to element");
   Node *operands[3] = {0};
-  for (int i = 0; i < statement->operand_count; i++) operands[i] = tile_of(block, statement->operands[i])->registers[0];
-  Node *copy = build(&block->builder, statement->operation, statement->type, statement->operand_count, operands);
+  for (int i = 0; i < statement->operand_count; i++)
+    operands[i] = tile_of(block, statement->operands[i])->registers[0];
+  Node *copy = build(&block->builder, statement->operation, statement->type,
+                     statement->operand_count, operands);
   bind_tile(block, statement, uniform_tile(block, copy));
 }
 
 static void distribute_statement(Block *block, Node *statement) {
   switch (statement->operation) {
-    case IR_FOR: (runs(statement, RUNS_AS_AXIS) ? distribute_axis : distribute_for)(block, statement); break;
+    case IR_FOR:
+      (runs(statement, RUNS_AS_AXIS) ? distribute_axis : distribute_for)(block, statement);
+      break;
     case IR_WHILE: distribute_while(block, statement); break;
     case IR_IF: distribute_if(block, statement); break;
     case IR_ARRAY: distribute_array(block, statement); break;
@@ -180,15 +198,19 @@ static bool describe_statement(Node *node, void *state) {
   Text *text = state;
   if (runs(node, RUNS_AS_AXIS)) {
     const Layout *layout = &node->loop->layout;
-    text_format(text, "\naxis %s, line %d: %lld elements on %d lanes x %d warps x %d registers", node->loop->name,
-                span_line(node->span), (long long)loop_bound(node), layout_size(layout, FROM_LANE),
-                layout_size(layout, FROM_WARP), layout_size(layout, FROM_REGISTER));
+    text_format(text, "\naxis %s, line %d: %lld elements on %d lanes x %d warps x %d registers",
+                node->loop->name, span_line(node->span), (long long)loop_bound(node),
+                layout_size(layout, FROM_LANE), layout_size(layout, FROM_WARP),
+                layout_size(layout, FROM_REGISTER));
     if (node->loop->carries != CARRIES_NOTHING) text_format(text, ", reduced");
   } else if ((node->operation == IR_LOAD || node->operation == IR_STORE) && axis_around(node) &&
              node->operands[0]->buffer->space == SPACE_GLOBAL) {
     const Buffer *buffer = node->operands[0]->buffer;
-    text_format(text, "\n%s %s, line %d: %d bytes at a time", node->operation == IR_LOAD ? "reads" : "writes", buffer->name,
-                span_line(node->span), (node->number ? (int)node->number : 1) * type_bytes(buffer->element));
+    text_format(text, "\n%s %s, line %d: %d bytes at a time%s",
+                node->operation == IR_LOAD ? "reads" : "writes", buffer->name,
+                span_line(node->span),
+                (node->number ? (int)node->number : 1) * type_bytes(buffer->element),
+                buffer->streamed ? ", streamed" : "");
   }
   return false;
 }
@@ -205,7 +227,8 @@ static void distribute_stage(Kernel *kernel, const Target *target, Node *node) {
     rewrite_into(&(Rewriter){.builder = {.kernel = kernel}}, stage->fallback, result);
     stage->tiled = false;
   } else {
-    if (block.shared_bytes) text_format(&description, ", %lld bytes of shared memory", (long long)block.shared_bytes);
+    if (block.shared_bytes)
+      text_format(&description, ", %lld bytes of shared memory", (long long)block.shared_bytes);
     find_within(node, describe_statement, &description);
   }
   stage->description = text_string(&description);
@@ -215,6 +238,7 @@ static void distribute_stage(Kernel *kernel, const Target *target, Node *node) {
 
 bool distribute(Compilation *compilation, Kernel *kernel) {
   Nodes stages = collect_tiled_stages(kernel);
-  for (int i = 0; i < stages.count; i++) distribute_stage(kernel, compilation->target, stages.items[i]);
+  for (int i = 0; i < stages.count; i++)
+    distribute_stage(kernel, compilation->target, stages.items[i]);
   return true;
 }

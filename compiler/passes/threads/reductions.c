@@ -12,14 +12,16 @@ typedef LIST(Tuple) Tuples;
 static Tuple load_tuple(Block *block, const Node *node, Point point) {
   Tuple tuple = {0};
   for (int i = 0; i < node->combiner->count; i++) {
-    tuple.parts[i] = build_load(&block->builder, value_at(block, tile_of(block, node->operands[i]), point), NULL);
+    tuple.parts[i] = build_load(&block->builder,
+                                value_at(block, tile_of(block, node->operands[i]), point), NULL);
   }
   return tuple;
 }
 
 static void store_tuple(Block *block, const Node *node, Point point, const Tuple *tuple) {
   for (int i = 0; i < node->combiner->count; i++) {
-    build_store(&block->builder, value_at(block, tile_of(block, node->operands[i]), point), NULL, tuple->parts[i]);
+    build_store(&block->builder, value_at(block, tile_of(block, node->operands[i]), point), NULL,
+                tuple->parts[i]);
   }
 }
 
@@ -29,59 +31,88 @@ static void combine_into(Block *block, const Node *node, Tuple *total, const Tup
 
 // A rank as a base and a constant.
 static Node *rank_base(Node *rank, int64_t *constant) {
-  if (rank->operation == IR_CONVERT && is_integer(rank->operands[0]->type)) rank = rank->operands[0];
+  if (rank->operation == IR_CONVERT && is_integer(rank->operands[0]->type))
+    rank = rank->operands[0];
   bool is_sum = rank->operation == IR_ADD && is_constant(rank->operands[1]);
   *constant = is_sum ? integer_of(rank->operands[1]) : is_constant(rank) ? integer_of(rank) : 0;
   return is_sum ? rank->operands[0] : is_constant(rank) ? NULL : rank;
 }
 
-// The extreme first, and then which register held it: four short instructions an element, where
+// The offset of the first active element that equals `extreme`, or with NULL that is `nan`; else
+// -1.
+static Node *make_search(Kernel *kernel, Tuples elements, Nodes masks, const int64_t *offsets,
+                         Node *extreme) {
+  Node *offset = make_integer(kernel, TYPE_I32, -1);
+  for (int i = elements.count - 1; i >= 0; i--) {
+    Node *value = elements.items[i].parts[0], *found = masks.items[i];
+    // If the last is active and no earlier one is found, it must be the one.
+    if (i < elements.count - 1 || !is_constant(found)) {
+      found =
+          make_and(kernel, found,
+                   make_binary(kernel, extreme ? IR_EQ : IR_NE, value, extreme ? extreme : value));
+    }
+    offset = make_select(kernel, found, make_integer(kernel, TYPE_I32, offsets[i]), offset);
+  }
+  return offset;
+}
+
+// The extreme first, and then which register held it: three short instructions an element, where
 // combining in turn would compare and select whole ranks. It needs ranks that rise by constants.
-static bool find_extreme(Block *block, const Combiner *combiner, Tuples elements, Nodes masks, Tuple *result) {
+static bool find_extreme(Block *block, const Combiner *combiner, Tuples elements, Nodes masks,
+                         Tuple *result) {
   Kernel *kernel = block->kernel;
   int64_t lowest, constant, *offsets = NEW_ARRAY(kernel->arena, int64_t, elements.count);
   Node *first_rank = elements.items[0].parts[1], *base = rank_base(first_rank, &lowest);
+  Node *extreme = elements.items[0].parts[0];
   for (int i = 1; i < elements.count; i++) {
     if (rank_base(elements.items[i].parts[1], &constant) != base) return false;
-    if (__builtin_sub_overflow(constant, lowest, &offsets[i]) || offsets[i] < offsets[i - 1] || offsets[i] > INT32_MAX) return false;
+    if (__builtin_sub_overflow(constant, lowest, &offsets[i]) || offsets[i] < offsets[i - 1] ||
+        offsets[i] > INT32_MAX)
+      return false;
+    extreme =
+        make_binary(kernel, combine_operation(combiner->kind), extreme, elements.items[i].parts[0]);
   }
-  Node *extreme = elements.items[0].parts[0], *offset = make_integer(kernel, TYPE_I32, -1);
-  for (int i = 1; i < elements.count; i++) {
-    extreme = make_binary(kernel, combine_operation(combiner->kind), extreme, elements.items[i].parts[0]);
-  }
-  for (int i = elements.count - 1; i >= 0; i--) {
-    Node *reaches = make_reaches(kernel, elements.items[i].parts[0], extreme);
-    // With nothing masked, one of them must.
-    if (i == elements.count - 1 && is_integer_constant(masks.items[i], true)) reaches = masks.items[i];
-    offset = make_select(kernel, make_and(kernel, masks.items[i], reaches), make_integer(kernel, TYPE_I32, offsets[i]), offset);
+  Node *offset = make_search(kernel, elements, masks, offsets, extreme);
+  if (is_float(extreme->type)) {
+    Node *variable = build_variable(&block->builder, "offset", offset);
+    Builder rarely = build_when(&block->builder, make_binary(kernel, IR_NE, extreme, extreme));
+    build_store(&rarely, variable, NULL, make_search(kernel, elements, masks, offsets, NULL));
+    offset = build_load(&block->builder, variable, NULL);
   }
   Node *rank = make_add(kernel, first_rank, make_convert(kernel, first_rank->type, offset));
   Node *none = make_identity(kernel, combiner, 1, rank->type);
-  *result = (Tuple){{extreme, make_select(kernel, make_with(kernel, IR_LT, offset, 0), none, rank)}};
+  bool may_be_none = !is_integer_constant(masks.items[elements.count - 1], true);
+  if (may_be_none) rank = make_select(kernel, make_with(kernel, IR_LT, offset, 0), none, rank);
+  *result = (Tuple){{extreme, rank}};
   return true;
 }
 
-static void fold_registers(Block *block, const Node *accumulation, Tuple *total, Tuples elements, Nodes masks) {
+static void fold_registers(Block *block, const Node *accumulation, Tuple *total, Tuples elements,
+                           Nodes masks) {
   Kernel *kernel = block->kernel;
   const Combiner *combiner = accumulation->combiner;
   for (int part = 0; part < combiner->count; part++) {
     Tuple extreme;
-    if (part == 1 && is_ranked(combiner) && find_extreme(block, combiner, elements, masks, &extreme)) {
+    if (part == 1 && is_ranked(combiner) && elements.count > 1 &&
+        find_extreme(block, combiner, elements, masks, &extreme)) {
       combine_into(block, accumulation, total, &extreme);
       return;
     }
     Node *neutral = make_neutral(kernel, combiner, part, total->parts[part]->type);
     for (int i = 0; i < elements.count; i++) {
-      elements.items[i].parts[part] = make_select(kernel, masks.items[i], elements.items[i].parts[part], neutral);
+      elements.items[i].parts[part] =
+          make_select(kernel, masks.items[i], elements.items[i].parts[part], neutral);
     }
   }
-  for (int i = 0; i < elements.count; i++) combine_into(block, accumulation, total, &elements.items[i]);
+  for (int i = 0; i < elements.count; i++)
+    combine_into(block, accumulation, total, &elements.items[i]);
 }
 
 void distribute_accumulation(Block *block, Node *accumulation) {
   Arena *arena = block->kernel->arena;
-  const Tile *mask = owner_mask(block);
   Axes kept = tile_of(block, accumulation->operands[0])->axes;
+  // Nothing reads the total of an element that does not exist, but a function might not end on it.
+  const Tile *mask = owner_mask(block, accumulation->combiner->kind == COMBINE_FUNCTION ? 0 : kept);
   EACH_POINT (outer, block, kept, (Point){0}) {
     Tuples elements = {0};
     Nodes masks = {0};
@@ -107,9 +138,11 @@ static Node *build_shuffle(Block *block, Node *value, int lane_mask) {
 
 static Node *fold_lanes(Block *block, Operation operation, Node *value, int lane_bits) {
   // Were one lane to fuse its product with the sum, its copy of the total would differ.
-  if (lane_bits && operation == IR_ADD && is_float(value->type)) value = build_shuffle(block, value, 0);
+  if (lane_bits && operation == IR_ADD && is_float(value->type))
+    value = build_shuffle(block, value, 0);
   for (; lane_bits; lane_bits &= lane_bits - 1) {
-    value = make_binary(block->kernel, operation, value, build_shuffle(block, value, lane_bits & -lane_bits));
+    value = make_binary(block->kernel, operation, value,
+                        build_shuffle(block, value, lane_bits & -lane_bits));
   }
   return value;
 }
@@ -117,7 +150,8 @@ static Node *fold_lanes(Block *block, Operation operation, Node *value, int lane
 // Both lanes give the function the same arguments in the same order, and so get the same bits.
 static void exchange_with_function(Block *block, const Node *node, Tuple *total, int lane_bit) {
   Kernel *kernel = block->kernel;
-  Node *is_lower = make_with(kernel, IR_EQ, make_with(kernel, IR_AND, thread_number(block, FROM_LANE), lane_bit), 0);
+  Node *is_lower = make_with(
+      kernel, IR_EQ, make_with(kernel, IR_AND, thread_number(block, FROM_LANE), lane_bit), 0);
   Tuple upper = {0};
   for (int i = 0; i < node->combiner->count; i++) {
     Node *own = total->parts[i], *other = build_shuffle(block, own, lane_bit);
@@ -131,14 +165,16 @@ static void combine_lanes(Block *block, const Node *node, Tuple *total, int lane
   Kernel *kernel = block->kernel;
   const Combiner *combiner = node->combiner;
   if (combiner->kind == COMBINE_FUNCTION) {
-    for (; lane_bits; lane_bits &= lane_bits - 1) exchange_with_function(block, node, total, lane_bits & -lane_bits);
+    for (; lane_bits; lane_bits &= lane_bits - 1)
+      exchange_with_function(block, node, total, lane_bits & -lane_bits);
     return;
   }
   Node *own = total->parts[0];
   total->parts[0] = fold_lanes(block, combine_operation(combiner->kind), own, lane_bits);
   if (!is_ranked(combiner) || !lane_bits) return;
   Node *none = make_identity(kernel, combiner, 1, total->parts[1]->type);
-  Node *rank = make_select(kernel, make_reaches(kernel, own, total->parts[0]), total->parts[1], none);
+  Node *rank =
+      make_select(kernel, make_reaches(kernel, own, total->parts[0]), total->parts[1], none);
   total->parts[1] = fold_lanes(block, IR_MIN, rank, lane_bits);
 }
 
@@ -146,7 +182,8 @@ static void combine_lanes(Block *block, const Node *node, Tuple *total, int lane
 static int lowest_lane_bits(const Layout *digits, int count) {
   int bits = 0;
   for (int i = 0; i < digits->count; i++) {
-    for (int bit = 1; bit < digits->digits[i].size && count > 1; bit *= 2, count /= 2) bits |= bit * digits->digits[i].stride;
+    for (int bit = 1; bit < digits->digits[i].size && count > 1; bit *= 2, count /= 2)
+      bits |= bit * digits->digits[i].stride;
   }
   return bits;
 }
@@ -175,16 +212,22 @@ static Layout holders_of_elements(const Block *block) {
 static void combine_warps(Block *block, const Node *node, Tuples totals) {
   Kernel *kernel = block->kernel;
   Builder *builder = &block->builder;
-  Layout lanes = free_in_block(block, FROM_LANE), warps = free_in_block(block, FROM_WARP), holders = holders_of_elements(block);
-  int parts = node->combiner->count, warp_count = layout_extent(&warps), spread = warp_count & -warp_count;
+  Layout lanes = free_in_block(block, FROM_LANE), warps = free_in_block(block, FROM_WARP),
+         holders = holders_of_elements(block);
+  int parts = node->combiner->count, warp_count = layout_extent(&warps),
+      spread = warp_count & -warp_count;
   if (spread > layout_extent(&lanes)) spread = layout_extent(&lanes);
   Node *lane = make_convert(kernel, TYPE_I64, gather_digits(block, &lanes));
-  Node *extents[] = {make_index(kernel, totals.count), make_index(kernel, warp_count), make_index(kernel, layout_extent(&holders))};
+  Node *extents[] = {make_index(kernel, totals.count), make_index(kernel, warp_count),
+                     make_index(kernel, layout_extent(&holders))};
   Node *indices[] = {NULL, make_convert(kernel, TYPE_I64, gather_digits(block, &warps)),
                      make_convert(kernel, TYPE_I64, gather_digits(block, &holders))};
   Node *arrays[MAX_TUPLE];
   for (int part = 0; part < parts; part++) {
-    Buffer buffer = {.name = "totals", .element = totals.items[0].parts[part]->type, .rank = 3, .space = SPACE_SHARED};
+    Buffer buffer = {.name = "totals",
+                     .element = totals.items[0].parts[part]->type,
+                     .rank = 3,
+                     .space = SPACE_SHARED};
     arrays[part] = build_shared(block, new_buffer(kernel, buffer), extents);
   }
   if (is_repeated(node)) build(builder, IR_BARRIER, TYPE_VOID, 0, NULL);
@@ -199,7 +242,8 @@ static void combine_warps(Block *block, const Node *node, Tuples totals) {
     for (int warp = 0; warp < warp_count; warp += spread) {
       indices[1] = make_with(kernel, IR_ADD, make_with(kernel, IR_REM, lane, spread), warp);
       Tuple read = {0};
-      for (int part = 0; part < parts; part++) read.parts[part] = build_load(builder, arrays[part], indices);
+      for (int part = 0; part < parts; part++)
+        read.parts[part] = build_load(builder, arrays[part], indices);
       if (warp) combine_into(block, node, &totals.items[i], &read);
       if (!warp) totals.items[i] = read;
     }
@@ -211,7 +255,8 @@ void distribute_combination(Block *block, Node *combination) {
   Layout lanes = free_in_block(block, FROM_LANE);
   bool spans_warps = free_in_block(block, FROM_WARP).count > 0;
   if (!lanes.count && !spans_warps) return;
-  if (block->is_divergent) give_up(block, "a reduction lies in a loop that differs from element to element");
+  if (block->is_divergent)
+    give_up(block, "a reduction lies in a loop that differs from element to element");
   Tuples totals = {0};
   EACH_POINT (point, block, open_axes(block), (Point){0}) {
     Tuple total = load_tuple(block, combination, point);
@@ -220,5 +265,6 @@ void distribute_combination(Block *block, Node *combination) {
   }
   if (spans_warps) combine_warps(block, combination, totals);
   const Tuple *total = totals.items;
-  EACH_POINT (point, block, open_axes(block), (Point){0}) store_tuple(block, combination, point, total++);
+  EACH_POINT (point, block, open_axes(block), (Point){0})
+    store_tuple(block, combination, point, total++);
 }

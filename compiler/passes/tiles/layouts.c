@@ -9,8 +9,8 @@
 #include "compiler/analysis/polynomial.h"
 
 enum {
-  LINE_BYTES = 128,
-  LONGEST_RECORD = 16,   // in elements: a stride up to this still shares cache lines
+
+  LONGEST_RECORD = 16,      // in elements: a stride up to this still shares cache lines
   VECTORS_TO_AMORTISE = 4,  // in each thread, before a reduction spreads over more lanes
 };
 
@@ -33,7 +33,8 @@ typedef struct {
 bool may_move_wide(const Node *statement) {
   if (statement->operation != IR_LOAD && statement->operation != IR_STORE) return false;
   const Buffer *buffer = statement->operands[0]->buffer;
-  return (buffer->space == SPACE_GLOBAL || buffer->space == SPACE_SHARED) && buffer->element != TYPE_BOOL;
+  return (buffer->space == SPACE_GLOBAL || buffer->space == SPACE_SHARED) &&
+         buffer->element != TYPE_BOOL;
 }
 
 int widest_for(const Target *target, const Node *access, int vector) {
@@ -45,7 +46,8 @@ int widest_for(const Target *target, const Node *access, int vector) {
 static bool takes(const Layout *layout, Digit prime) {
   for (int i = 0; i < layout->count; i++) {
     Digit digit = layout->digits[i];
-    if (digit.source == prime.source && digit.stride <= prime.stride && prime.stride < digit.stride * digit.size) {
+    if (digit.source == prime.source && digit.stride <= prime.stride &&
+        prime.stride < digit.stride * digit.size) {
       return true;
     }
   }
@@ -66,7 +68,8 @@ Layout free_digits(DigitSource source, int count, Nodes axes) {
 static double bytes_moved(Kernel *kernel, const Node *access) {
   Node *offset = access_offset(kernel, access);
   double bytes = type_bytes(access->operands[0]->buffer->element);
-  for (const Node *owner = owner_of(access); !runs(owner, RUNS_ON_GRID) && owner->operation != IR_STAGE; owner = owner_of(owner)) {
+  for (const Node *owner = owner_of(access);
+       !runs(owner, RUNS_ON_GRID) && owner->operation != IR_STAGE; owner = owner_of(owner)) {
     if (owner->operation != IR_FOR || !varies_within(offset, owner)) continue;
     enum { TYPICAL_TRIPS = 16 };
     bool is_open_ended = !runs(owner, RUNS_AS_AXIS) && loop_bound(owner) > TYPICAL_TRIPS;
@@ -107,7 +110,8 @@ static int vector_element_bytes(Kernel *kernel, const Share *share) {
     const Node *access = accesses.items[i];
     int bytes = type_bytes(access->operands[0]->buffer->element);
     if (bytes <= widest || 16 * bytes_moved(kernel, access) < share->score) continue;
-    if (!is_integer_constant(alignment_condition(kernel, access, share->loop, 2), false)) widest = bytes;
+    if (!is_integer_constant(alignment_condition(kernel, access, share->loop, 2), false))
+      widest = bytes;
   }
   return widest;
 }
@@ -145,7 +149,8 @@ static void give_warps(Nest *nest, Share *share, int position) {
   Digit digit = nest->warps.digits[position];
   layout_append(&share->warps, digit);
   share->remaining = (share->remaining + digit.size - 1) / digit.size;
-  for (int i = position + 1; i < nest->warps.count; i++) nest->warps.digits[i - 1] = nest->warps.digits[i];
+  for (int i = position + 1; i < nest->warps.count; i++)
+    nest->warps.digits[i - 1] = nest->warps.digits[i];
   nest->warps.count--;
 }
 
@@ -168,10 +173,11 @@ static Share *neediest(Nest *nest) {
   return most;
 }
 
-static void share_threads(Nest *nest) {
+static void share_threads(const Target *target, Nest *nest) {
   Share *contiguous = &nest->shares[0];
   while (nest->lanes > 1 && has_room(contiguous, 2)) {
-    bool fills_line = contiguous->lanes * contiguous->vector * contiguous->element_bytes >= LINE_BYTES;
+    bool fills_line =
+        contiguous->lanes * contiguous->vector * contiguous->element_bytes >= target->line_bytes;
     if (is_reduced(contiguous) && fills_line && contiguous->remaining <= VECTORS_TO_AMORTISE) break;
     give_lane(nest, contiguous);
   }
@@ -188,7 +194,8 @@ static bool goes_before(const Share *share, const Share *other) {
   return asked == other_asked ? share->score >= other->score : asked;
 }
 
-static void lay_out_nest(Kernel *kernel, const Target *target, const Node *stage, Node *innermost, bool wide) {
+static void lay_out_nest(Kernel *kernel, const Target *target, const Node *stage, Node *innermost,
+                         bool wide) {
   Nodes axes = axes_around(kernel->arena, innermost);
   APPEND(kernel->arena, axes, innermost);
   Layout lanes = free_digits(FROM_LANE, target->warp_width, axes);
@@ -198,12 +205,13 @@ static void lay_out_nest(Kernel *kernel, const Target *target, const Node *stage
     if (axes.items[i]->loop->layout.count) continue;
     Share share = score_axis(kernel, axes.items[i]);
     int at = nest.count++;
-    for (; at > 0 && goes_before(&share, &nest.shares[at - 1]); at--) nest.shares[at] = nest.shares[at - 1];
+    for (; at > 0 && goes_before(&share, &nest.shares[at - 1]); at--)
+      nest.shares[at] = nest.shares[at - 1];
     nest.shares[at] = share;
     nest.innermost = &nest.shares[at];
   }
   choose_vector(kernel, target, &nest, wide);
-  share_threads(&nest);
+  share_threads(target, &nest);
   const Digit *lane = lanes.digits;
   for (int i = 0; i < nest.count; i++) {
     const Share *share = &nest.shares[i];
@@ -233,5 +241,6 @@ void assign_layouts(Kernel *kernel, const Target *target, const Node *stage, boo
     innermost.items[at] = axis;
     weights[at] = weight;
   }
-  for (int i = 0; i < innermost.count; i++) lay_out_nest(kernel, target, stage, innermost.items[i], wide);
+  for (int i = 0; i < innermost.count; i++)
+    lay_out_nest(kernel, target, stage, innermost.items[i], wide);
 }
