@@ -42,9 +42,8 @@ static void qualify_local_names(Emitter *emitter) {
 
 Generated generate_code(const Target *target, Kernel *kernel, CodeForm form) {
   Module module;
-  open_module(&module, kernel->arena, target);
+  open_module(&module, kernel->arena, target, kernel);
   Emitter *emitter = &module.emitter;
-  emitter->kernel = kernel;
   Nodes stages = kernel_stages(kernel);
   for (int index = 0; index < stages.count; index++) {
     Node *stage = stages.items[index];

@@ -63,32 +63,43 @@ static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *state) {
     module->failure = take_message(module->emitter.arena, LLVMGetDiagInfoDescription(diagnostic));
 }
 
-static LLVMTargetMachineRef create_target_machine(const Target *target) {
+// The x86 code generator's optimisations take quadratic time on very long blocks, which a CPU's
+// speed is worth and the oracle's is not.
+static LLVMCodeGenOptLevel level_for(const Target *target, const Kernel *kernel_or_null) {
+  const int most_nodes = 10000;
+  bool is_long = kernel_or_null && kernel_or_null->node_count > most_nodes;
+  return is_long && target->level == LEVEL_MEANING ? LLVMCodeGenLevelNone
+                                                   : recipe_for(target).level;
+}
+
+static LLVMTargetMachineRef create_target_machine(const Target *target, LLVMCodeGenOptLevel level) {
   LLVMTargetRef back_end;
   char *message = NULL;
   bool failed = LLVMGetTargetFromTriple(target->triple, &back_end, &message);
   INVARIANT(!failed, "%s", message);
   return LLVMCreateTargetMachine(back_end, target->triple, target->processor, target->features,
-                                 recipe_for(target).level, LLVMRelocPIC, LLVMCodeModelDefault);
+                                 level, LLVMRelocPIC, LLVMCodeModelDefault);
 }
 
-void open_module(Module *module, Arena *arena, const Target *target) {
+void open_module(Module *module, Arena *arena, const Target *target, const Kernel *kernel_or_null) {
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, note_diagnostic, module);
-  *module = (Module){.target_machine = create_target_machine(target),
-                     .emitter = {.arena = arena,
-                                 .target = target,
-                                 .machine = recipe_for(target).machine,
-                                 .context = context,
-                                 .module = LLVMModuleCreateWithNameInContext("tilec", context),
-                                 .builder = LLVMCreateBuilderInContext(context),
-                                 .i1 = LLVMInt1TypeInContext(context),
-                                 .i32 = LLVMInt32TypeInContext(context),
-                                 .i64 = LLVMInt64TypeInContext(context),
-                                 .f32 = LLVMFloatTypeInContext(context),
-                                 .f64 = LLVMDoubleTypeInContext(context),
-                                 .pointer = LLVMPointerTypeInContext(context, 0),
-                                 .nothing = LLVMVoidTypeInContext(context)}};
+  *module =
+      (Module){.target_machine = create_target_machine(target, level_for(target, kernel_or_null)),
+               .emitter = {.arena = arena,
+                           .target = target,
+                           .kernel = kernel_or_null,
+                           .machine = recipe_for(target).machine,
+                           .context = context,
+                           .module = LLVMModuleCreateWithNameInContext("tilec", context),
+                           .builder = LLVMCreateBuilderInContext(context),
+                           .i1 = LLVMInt1TypeInContext(context),
+                           .i32 = LLVMInt32TypeInContext(context),
+                           .i64 = LLVMInt64TypeInContext(context),
+                           .f32 = LLVMFloatTypeInContext(context),
+                           .f64 = LLVMDoubleTypeInContext(context),
+                           .pointer = LLVMPointerTypeInContext(context, 0),
+                           .nothing = LLVMVoidTypeInContext(context)}};
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(module->target_machine);
   LLVMSetModuleDataLayout(module->emitter.module, layout);
   LLVMDisposeTargetData(layout);

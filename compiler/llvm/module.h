@@ -13,7 +13,7 @@ typedef struct {
   const char *failure;  // the first error that LLVM reported
 } Module;
 
-void open_module(Module *module, Arena *arena, const Target *target);
+void open_module(Module *module, Arena *arena, const Target *target, const Kernel *kernel_or_null);
 void optimize_module(Module *module);
 Generated close_module(Module *module, CodeForm form);
 

@@ -29,7 +29,7 @@ static LLVMValueRef describe_image(Emitter *emitter, const Image *image) {
 
 Generated generate_module_table(Arena *arena, const Image *images, int count) {
   Module module;
-  open_module(&module, arena, find_target(arena, "ref"));
+  open_module(&module, arena, find_target(arena, "ref"), NULL);
   Emitter *emitter = &module.emitter;
   LLVMValueRef *described = NEW_ARRAY(arena, LLVMValueRef, count);
   for (int index = 0; index < count; index++)
