@@ -66,7 +66,7 @@ const Term *try_constant(Checker *checker, const Term *term) {
 
 const Term *require_constant(Checker *checker, const Term *term, const char *purpose) {
   if (!term) return NULL;
-  Evaluation evaluation = {0};
+  Evaluation evaluation = {.obstacle = term};
   const Term *result = fold(checker, &evaluation, term), *obstacle = evaluation.obstacle;
   if (result) return result;
   if (obstacle->kind == TERM_LOAD && operand_of(obstacle, 0)->symbol->kind == SYMBOL_TABLE &&

@@ -99,7 +99,8 @@ def test_an_import_is_found_beside_its_importer_first_and_loads_once(tmp_path):
 
 
 def test_configurations_go_by_case_then_tune_then_pick(tmp_path):
-    text = "kernel k(x: f32[N], c: bool) pick P = {2, 1} fits N; tune T = {4, 3}; case c = {true, false}; {}"
+    clauses = "pick P = {2, 1} fits N; tune T = {4, 3}; case c = {true, false};"
+    text = f"kernel k(x: f32[N], c: bool) {clauses} {{}}"
     found = configurations(write(tmp_path / "a.tile", text))
     assert found == [
         f"c={c} P={p} T={t}" for c in ("true", "false") for t in (4, 3) for p in (1, 2)

@@ -1,22 +1,14 @@
 """The runtime under libFuzzer and ThreadSanitizer, which need builds of their own."""
 
-import os
-import shutil
-
 import numpy as np
 import pytest
 
-from tests.support.build import KERNELS, ROOT, run, tilec
+from tests.support.build import KERNELS, ROOT, tilec
+from tests.support.fuzzing import fuzz, needs_clang, succeed
 
 pytestmark = pytest.mark.long
 
-SECONDS = int(os.environ.get("TILE_FUZZ_SECONDS", "120"))
 FLAGS = ["-D_GNU_SOURCE", f"-I{ROOT}", "-g", "-O1", *(ROOT / "runtime").glob("*.c")]
-
-
-def succeed(*command):
-    done = run(*command, timeout=SECONDS + 600)
-    assert done.returncode == 0, done.stdout + done.stderr[-4000:]
 
 
 def seed_manifests(corpus):
@@ -31,17 +23,11 @@ def seed_arrays(corpus):
         np.save(corpus / str(number), array)
 
 
-@pytest.mark.skipif(not shutil.which("clang-22"), reason="fuzzing needs clang-22")
+@needs_clang
 @pytest.mark.parametrize(("target", "seed"), [("manifest", seed_manifests), ("npy", seed_arrays)])
 def test_fuzzing_finds_nothing(target, seed, tmp_path):
-    corpus, fuzzer = tmp_path / "corpus", tmp_path / "fuzzer"
-    corpus.mkdir()
-    seed(corpus)
     sources = [ROOT / f"runtime/tilerun/{name}.c" for name in ("npy", "array", "errors")]
-    sanitizers = ["-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
-    target_source = ROOT / f"tests/fuzz/{target}.c"
-    succeed("clang-22", *sanitizers, *FLAGS, *sources, target_source, "-lm", "-o", fuzzer)
-    succeed(fuzzer, corpus, f"-max_total_time={SECONDS}", f"-artifact_prefix={tmp_path}/")
+    fuzz(target, [*FLAGS, *sources], seed, tmp_path)
 
 
 def test_sixteen_threads_do_not_race(tmp_path):

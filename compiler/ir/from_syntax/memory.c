@@ -128,8 +128,9 @@ Nodes lower_pad(Lowering *lowering, const Term *term) {
   if (is_integer_constant(inside, false)) return lower_value(lowering, operand_of(term, 1));
   Node *branch = is_constant(inside) ? NULL : build_if(at(lowering, term->span), inside, TYPE_VOID);
   Builder outside = branch ? enter(lowering, branch->regions[0]) : lowering->builder;
-  Nodes arms[2] = {load_view(lowering, &view, term->type, place->span)};
-  arms[0].items[0] = make_convert(kernel, scalar_of(term), arms[0].items[0]);
+  Nodes element = load_view(lowering, &view, term->type, place->span);
+  INVARIANT(element.count == 1, "'pad' reads a tuple");
+  Nodes arms[2] = {only(lowering, make_convert(kernel, scalar_of(term), element.items[0]))};
   if (!branch) return arms[0];
   enter(lowering, branch->regions[1]);
   arms[1] = lower_value(lowering, operand_of(term, 1));
@@ -202,8 +203,8 @@ void lower_update(Lowering *lowering, const Term *term) {
   if (!combiner) {
     Node *old =
         make_convert(kernel, value->type, build_load(at(lowering, span), buffer, view.positions));
-    store_view(lowering, &view,
-               (Node *[]){lower_operator(kernel, term->op, (Node *[]){old, value})}, span);
+    Node *result = lower_operator(kernel, term->op, (Node *[]){old, value});
+    build_store(at(lowering, span), buffer, view.positions, as_stored(kernel, buffer, result));
     return;
   }
   if (term->op == OPERATOR_SUBTRACT) value = make_unary(kernel, IR_NEG, value);

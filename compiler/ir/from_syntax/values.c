@@ -144,8 +144,8 @@ static Node *lower_logical(Lowering *lowering, const Term *term) {
 
 static Node *lower_application(Lowering *lowering, const Term *term) {
   if (term->op == OPERATOR_AND || term->op == OPERATOR_OR) return lower_logical(lowering, term);
-  Node *operands[MAX_OPERANDS] = {0};
-  for (int i = 0; i < term->operands.count; i++)
+  Node *operands[MAX_OPERANDS] = {lower_scalar(lowering, operand_of(term, 0))};
+  for (int i = 1; i < term->operands.count; i++)
     operands[i] = lower_scalar(lowering, operand_of(term, i));
   return lower_operator(lowering->kernel, term->op, operands);
 }
@@ -195,5 +195,7 @@ Nodes lower_value(Lowering *lowering, const Term *term) {
 }
 
 Node *lower_scalar(Lowering *lowering, const Term *term) {
-  return lower_value(lowering, term).items[0];
+  Nodes parts = lower_value(lowering, term);
+  INVARIANT(parts.count == 1, "a scalar has %d parts", parts.count);
+  return parts.items[0];
 }
