@@ -86,6 +86,14 @@ def test_past_its_limit_the_analysis_refuses_and_says_why(kernel):
     assert "reached its limit of effort" in refused.stderr
 
 
+@pytest.mark.parametrize(("exits", "status"), [(1000, 0), (1001, 1)])
+def test_exits_to_one_place_are_limited(kernel, exits, status):
+    tests = "".join(f"if x[i] == {value} {{ continue; }}" for value in range(exits))
+    done = run(TILEC, kernel(f"for i in N {{ {tests} y[i] = 1; }}"), "--check")
+    assert done.returncode == status
+    assert ("go to one place" in done.stderr) == bool(status)
+
+
 # The magnitudes add up to 2^27, of which 2^-21 is 64.
 @pytest.mark.parametrize(
     ("device", "total"), [("ref", 0), ("ref:f64", 1), ("ref:high", 65), ("ref:low", -63)]

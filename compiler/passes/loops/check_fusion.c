@@ -149,13 +149,5 @@ static bool check_header(Diagnostics *diagnostics, const Survey *survey, Node *f
 }
 
 bool check_fusion(Compilation *compilation, Kernel *kernel) {
-  Survey *survey = survey_kernel(&compilation->analysis, kernel);
-  bool legal = true;
-  for (int i = 0; i < survey->statements.count; i++) {
-    Node *statement = survey->statements.items[i];
-    if (starts_header(statement))
-      legal &= check_header(compilation->diagnostics, survey, statement);
-  }
-  survey_free(survey);
-  return legal;
+  return check_each_header(compilation, kernel, check_header);
 }

@@ -31,6 +31,17 @@ const Annotation *last_annotation(const Node *loop, AnnotationKind kind) {
   return NULL;
 }
 
+bool check_each_header(Compilation *compilation, Kernel *kernel, HeaderCheck *check) {
+  Survey *survey = survey_kernel(&compilation->analysis, kernel);
+  bool legal = true;
+  for (int i = 0; i < survey->statements.count; i++) {
+    Node *statement = survey->statements.items[i];
+    if (starts_header(statement)) legal &= check(compilation->diagnostics, survey, statement);
+  }
+  survey_free(survey);
+  return legal;
+}
+
 static bool is_perfect(Nodes nest) {
   for (int i = 1; i < nest.count; i++) {
     if (only_statement(nest.items[i - 1]->regions[0]) != nest.items[i]) return false;

@@ -7,6 +7,8 @@
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/passes.h"
 
+enum { MAX_EXITS = 1000 };  // to one place, since each nests what follows it a level deeper
+
 // An exit that may have been taken, and has not yet arrived.
 typedef struct {
   const Node *scope;
@@ -152,12 +154,21 @@ static bool dissolve_scope(Rewriter *rewriter, Node *statement) {
 }
 
 bool remove_exits(Compilation *compilation, Kernel *kernel) {
-  (void)compilation;
+  NodeMap counts = {0};   // of the exits to each scope
   NodeMap exiting = {0};  // a set: the exits, and the statements that they leave
   Nodes statements = collect_statements(kernel->arena, kernel->body);
   for (int i = 0; i < statements.count; i++) {
     Node *statement = statements.items[i];
     if (statement->operation != IR_LEAVE) continue;
+    int *count = map_get(&counts, statement->operands[0]);
+    if (!count)
+      map_put(kernel->arena, &counts, statement->operands[0], count = NEW(kernel->arena, int));
+    if (++*count > MAX_EXITS) {
+      report_error(compilation->diagnostics, statement->span,
+                   "more than %d 'break', 'continue' or 'return' statements go to one place",
+                   MAX_EXITS);
+      return false;
+    }
     for (Node *left = statement; left != statement->operands[0]; left = owner_of(left)) {
       map_put(kernel->arena, &exiting, left, left);
     }
