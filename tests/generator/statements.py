@@ -1,6 +1,7 @@
 """Statements. No loop gets a dependence by chance: each store has a tensor of its own, indexed by
 every iterator around it, and later statements read only what their own iteration has written."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -78,7 +79,7 @@ def stored(draft: Draft, scope: Scope, value: Value) -> Code:
         axes = tuple(Axis(i.extent, i.block, i.name) for i in iterators)
         # Narrowing may round up, or wrap.
         bound = 2 * (value.bound + LARGEST_INPUT) + (1 << 16) * element.startswith(("u", "i"))
-        view = View(name, element, axes, bound if not element.startswith("u") else float("inf"))
+        view = View(name, element, axes, bound if not element.startswith("u") else math.inf)
         line = f"{view.at([iterator.name for iterator in iterators])} {sign} {value};"
     return Code([line], scope.with_views(view))
 
@@ -243,7 +244,7 @@ def scatter(draft: Draft, scope: Scope) -> Code:
         kept = [iterator for iterator in scope.iterators if choices.chance(0.5)]
         extents, indices, lines = [i.extent for i in kept], [i.name for i in kept], []
     name = draft.tensor("inout", wide, extents)
-    view = View(name, wide, tuple(map(Axis, extents)), float("inf"))
+    view = View(name, wide, tuple(map(Axis, extents)), math.inf)
     draft.shared.append(view)
     if choices.chance(0.25) and indices:
         atomic = choices.pick(("add", "max", "min"))
@@ -264,19 +265,19 @@ def pair(draft: Draft, scope: Scope) -> Code:
         signature = f"(p: {wide}, q: {wide}) -> ({wide}, {wide})"
         function = draft.function("pair", "\n".join(braced(signature, lines)))
         p, q = (tamed(expression(draft, scope, wide, 1), 64) for _ in range(2))
-        bound = max(a.bound, b.bound, 64) if wide in FLOATS else float("inf")
+        bound = max(a.bound, b.bound, 64) if wide in FLOATS else math.inf
         text, types = f"{function}({p}, {q})", [(wide, bound), (wide, bound)]
     else:
         head = header(draft, scope, Freedom.IN_ORDER, most=1)
         value = expression(draft, head.inner, wide, 1)
         if kind == "at":
             text = f"{choices.pick(('max_at', 'min_at'))}({value} for {head})"
-            types = [(wide, value.bound if wide in FLOATS else float("inf")), ("i64", 1 << 12)]
+            types = [(wide, value.bound if wide in FLOATS else math.inf), ("i64", 1 << 12)]
         else:
             function = draft.function("compose", COMPOSE)
             scale, shift = converted(value, "i32"), leaf(draft, head.inner, "i32")
             text = f"{function}(({scale} | 1, {shift}) for {head})"
-            types = [("i32", float("inf"))] * 2
+            types = [("i32", math.inf)] * 2
     first, second = (Value(draft.fresh("t"), *entry) for entry in types)
     return observed(draft, Code([f"let ({first}, {second}) = {text};"], scope), first, second)
 
@@ -304,16 +305,37 @@ def row_call(draft: Draft, scope: Scope) -> Code:
 def time_steps(draft: Draft, scope: Scope) -> Code:
     """A loop that carries a dependence around two parallel loops."""
     head = header(draft, scope, Freedom.ANY_ORDER, most=2, whole=True)
-    extents, indices = [i.extent for i in head.iterators], [i.name for i in head.iterators]
+    iterators = head.inner.iterators
+    extents, indices = [i.extent for i in iterators], [i.name for i in iterators]
+    axes = tuple(
+        Axis(i.extent, i.block, None if i in head.iterators else i.name) for i in iterators
+    )
     old, new = (
-        View(draft.tensor("inout", "i32", extents), "i32", tuple(map(Axis, extents)), float("inf"))
-        for _ in range(2)
+        View(draft.tensor("inout", "i32", extents), "i32", axes, math.inf) for _ in range(2)
     )
     value = combined(draft, *(read(draft, head.inner, old) for _ in range(2)))
     body = braced(f"for {head}", [f"{new.at(indices)} = {value};"])
     body += braced(f"for {head}", [f"{old.at(indices)} = {new.at(indices)} + 1;"])
     steps = f"for {draft.fresh('step')} in {leaf(draft, scope, 'i64')} & 3"
     return Code(braced(steps, body), scope.with_views(old, new))
+
+
+def running_array(draft: Draft, scope: Scope) -> Code:
+    """An array that each turn of a serial loop reduces and then updates, as attention's are."""
+    head = header(draft, scope, Freedom.ANY_ORDER, most=1, whole=True)
+    if not can_store(head.inner):
+        return loop(draft, scope)
+    (iterator,) = head.iterators
+    turns = header(draft, head.inner, Freedom.SERIAL, most=1, whole=True)
+    view = View(draft.fresh("a"), "i32", (Axis(iterator.extent, iterator.block),), math.inf)
+    element, top = view.at([iterator.name]), Value(draft.fresh("t"), "i32")
+    start = leaf(draft, head.inner, "i32")
+    step = expression(draft, turns.inner.with_values(top), "i32")
+    body = [f"let {top} = {draft.choices.pick(('max', 'sum'))}({element} for {head});"]
+    body += braced(f"for {head}", [f"{element} = {element} / 2 + {step};"])
+    reader = closed(scope, head, stored(draft, head.inner, read(draft, head.inner, view)))
+    lines = [f"var {view.name}[{head}] = {start};", *braced(f"for {turns}", body), *reader.lines]
+    return Code(lines, reader.scope)
 
 
 def statement(draft: Draft, scope: Scope) -> Code:
@@ -334,7 +356,8 @@ def statement(draft: Draft, scope: Scope) -> Code:
         (stores * bool(depth) * 1.2, scatter),
         (stores * 0.7, pair),
         (stores * nests * 0.2, row_call),
-        (top * 0.4, time_steps),
+        (stores * nests * 0.5, time_steps),
+        ((depth < 2) * (0.2 if top else 1.5), running_array),
     ]
     if draft.names > 24:  # enough: finish with what adds least
         options = options[:1] if stores else options[1:2]
