@@ -25,7 +25,8 @@ static Node *take_varying_terms(Kernel *kernel, Polynomial *offset, int width) {
     int lacking = atom->range.zeros < 16 ? width >> atom->range.zeros : 0;
     if (lacking <= 1) continue;
     condition = make_and(kernel, condition, take_varying_terms(kernel, &factor, lacking));
-    condition = make_and(kernel, condition, is_multiple(kernel, make_polynomial(kernel, factor), lacking));
+    condition =
+        make_and(kernel, condition, is_multiple(kernel, make_polynomial(kernel, factor), lacking));
   }
   return condition;
 }
@@ -38,8 +39,10 @@ Node *alignment_condition(Kernel *kernel, const Node *access, const Node *axis, 
   take_multiples(kernel, &offset, axis);
   Node *condition = take_varying_terms(kernel, &offset, width);
   int bytes = type_bytes(buffer->buffer->element);
-  Node *first = make_convert(kernel, TYPE_U64, make_with(kernel, IR_MUL, make_polynomial(kernel, offset), bytes));
+  Node *first = make_convert(kernel, TYPE_U64,
+                             make_with(kernel, IR_MUL, make_polynomial(kernel, offset), bytes));
   if (buffer->operation == IR_TENSOR) first = make_add(kernel, tensor_address(buffer), first);
-  return is_host_value(first) ? make_and(kernel, condition, is_multiple(kernel, first, (int64_t)width * bytes))
-                              : make_bool(kernel, false);
+  return is_host_value(first)
+             ? make_and(kernel, condition, is_multiple(kernel, first, (int64_t)width * bytes))
+             : make_bool(kernel, false);
 }

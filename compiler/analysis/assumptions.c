@@ -6,8 +6,9 @@ static void narrow_input(Rewriter *rewriter, const Node *input, Range to) {
   if (to.high < range.high) range.high = to.high;
   if (to.zeros > range.zeros) range.zeros = to.zeros;
   if (range.low > range.high) return;  // no launch gets here
-  rewriter_bind(rewriter, input,
-                make_input(rewriter->builder.kernel, input->name, input->type, (int)input->number, range));
+  rewriter_bind(
+      rewriter, input,
+      make_input(rewriter->builder.kernel, input->name, input->type, (int)input->number, range));
 }
 
 static bool may_wrap(const Node *node) {
@@ -42,7 +43,8 @@ static void assume_zero(Rewriter *rewriter, const Node *node) {
   if (node->operand_count != 2 || !is_constant(node->operands[1])) return;
   uint64_t constant = node->operands[1]->number;
   if (node->operation == IR_AND) constant = ~constant;
-  bool divides = node->operation == IR_REM || node->operation == IR_MOD || node->operation == IR_AND;
+  bool divides =
+      node->operation == IR_REM || node->operation == IR_MOD || node->operation == IR_AND;
   if (!divides || !constant) return;
   narrow(rewriter, node->operands[0], (Range){INT64_MIN, INT64_MAX, __builtin_ctzll(constant)});
 }

@@ -47,7 +47,8 @@ static bool differs_by_element(Node *node, void *unused) {
 
 bool is_divergent(const Node *statement) {
   if (statement->operation == IR_WHILE) return axis_around(statement) != NULL;
-  return runs(statement, RUNS_IN_ORDER) && find_operand(loop_count(statement), differs_by_element, NULL);
+  return runs(statement, RUNS_IN_ORDER) &&
+         find_operand(loop_count(statement), differs_by_element, NULL);
 }
 
 bool crosses_axis(const Node *access, const Node *buffer) {
@@ -84,7 +85,8 @@ Nodes collect_tiled_stages(Kernel *kernel) {
 
 Nodes grid_loops(Kernel *kernel, const Node *stage) {
   Nodes loops = {0};
-  for (Node *loop = stage->regions[0]->first; runs(loop, RUNS_ON_GRID); loop = loop->regions[0]->first) {
+  for (Node *loop = stage->regions[0]->first; runs(loop, RUNS_ON_GRID);
+       loop = loop->regions[0]->first) {
     APPEND(kernel->arena, loops, loop);
   }
   return loops;

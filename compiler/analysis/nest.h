@@ -6,7 +6,7 @@
 
 enum {
   SMALL_LOOP = 8,  // a constant range up to this is unrolled
-  MAX_AXES = 8,  // one inside another
+  MAX_AXES = 8,    // one inside another
 };
 
 static inline Node *loop_count(const Node *loop) { return loop->operands[1]; }
@@ -18,7 +18,7 @@ bool is_small_loop(const Node *node);
 bool holds_loop(const Region *region);
 bool holds_axis(const Region *region);
 bool holds_trait(const Region *region, unsigned traits);
-Node *axis_around(const Node *statement);  // the innermost, or NULL
+Node *axis_around(const Node *statement);                // the innermost, or NULL
 Nodes axes_around(Arena *arena, const Node *statement);  // outermost first
 
 // A `while`, or a loop whose count may differ between the elements of the axes around it.

@@ -31,8 +31,9 @@ static bool add_product(Kernel *kernel, Polynomial *sum, Polynomial a, Polynomia
     if (term.degree > MAX_DEGREE || sum->count >= MAX_TERMS) return false;
     for (int from_left = 0, from_right = 0; from_left + from_right < term.degree;) {
       Node **atom = &term.atoms[from_left + from_right];
-      bool left_first = from_right == right->degree ||
-                        (from_left < left->degree && left->atoms[from_left]->id < right->atoms[from_right]->id);
+      bool left_first =
+          from_right == right->degree ||
+          (from_left < left->degree && left->atoms[from_left]->id < right->atoms[from_right]->id);
       *atom = left_first ? left->atoms[from_left++] : right->atoms[from_right++];
     }
     add_term(kernel, sum, &term);
@@ -50,7 +51,9 @@ static bool add_scaled(Expansion *expansion, Polynomial *sum, Node *node, uint64
 static bool expand_operation(Expansion *expansion, Polynomial *sum, const Node *node) {
   Node *const *operands = node->operands;
   switch (node->operation) {
-    case IR_CONSTANT: add_term(expansion->kernel, sum, &(Term){.factor = node->number}); return true;
+    case IR_CONSTANT:
+      add_term(expansion->kernel, sum, &(Term){.factor = node->number});
+      return true;
     case IR_NEG: return add_scaled(expansion, sum, operands[0], UINT64_MAX);
     case IR_ADD:
     case IR_SUB:
@@ -97,7 +100,8 @@ Polynomial take_multiples(Kernel *kernel, Polynomial *polynomial, const Node *at
     const Term *term = &polynomial->items[i];
     Term quotient = {.factor = term->factor};
     for (int j = 0; j < term->degree; j++) {
-      if (term->atoms[j] != atom || quotient.degree < j) quotient.atoms[quotient.degree++] = term->atoms[j];
+      if (term->atoms[j] != atom || quotient.degree < j)
+        quotient.atoms[quotient.degree++] = term->atoms[j];
     }
     Polynomial *into = quotient.degree < term->degree ? &multiples : &rest;
     APPEND(kernel->arena, *into, quotient);
@@ -143,7 +147,8 @@ int64_t array_bytes(const Node *array) {
   int64_t bytes = type_bytes(array->buffer->element);
   for (int axis = 0; axis < array->buffer->rank; axis++) {
     int64_t most = buffer_extent(array, axis)->range.high;
-    if (most > 1 && (__builtin_mul_overflow(bytes, most, &bytes) || bytes > MAX_SIZE)) return MAX_SIZE;
+    if (most > 1 && (__builtin_mul_overflow(bytes, most, &bytes) || bytes > MAX_SIZE))
+      return MAX_SIZE;
   }
   return bytes;
 }

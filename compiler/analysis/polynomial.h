@@ -28,7 +28,7 @@ Polynomial take_multiples(Kernel *kernel, Polynomial *polynomial, const Node *at
 Node *stride_along(Kernel *kernel, Node *index, const Node *iterator);
 
 // A buffer's layout in memory. An array has room for the largest extents that it may have.
-int64_t array_bytes(const Node *array);  // MAX_SIZE if it has no bound
+int64_t array_bytes(const Node *array);                     // MAX_SIZE if it has no bound
 Node *buffer_elements(Kernel *kernel, const Node *buffer);  // from its first to its last
 Node *access_offset(Kernel *kernel, const Node *access);    // in elements
 

@@ -81,8 +81,8 @@ struct Kernel {
   Settings cases, settings;
   LIST(Requirement) requirements;
   bool has_key;
-  Nodes keys;      // launch values
-  Node *allowed;   // a launch value: the `where` clauses, and that each `pick` chooses this value
+  Nodes keys;     // launch values
+  Node *allowed;  // a launch value: the `where` clauses, and that each `pick` chooses this value
   int warps, cluster;  // 0 leaves it to the compiler
   MathMode math;
   Region *body;

@@ -32,7 +32,7 @@ typedef struct {
   int register_number, lane, warp;
 } Place;
 
-void layout_append(Layout *layout, Digit digit);  // as the most significant
+void layout_append(Layout *layout, Digit digit);            // as the most significant
 int layout_size(const Layout *layout, DigitSource source);  // registers, lanes or warps spanned
 int layout_extent(const Layout *layout);
 int layout_vector(const Layout *layout);  // consecutive elements in consecutive registers

@@ -1,4 +1,5 @@
-// Checks the IR's own rules: operand counts, types, and that values are used where they are visible.
+// Checks the IR's own rules: operand counts, types, and that values are used where they are
+// visible.
 #ifndef COMPILER_IR_VERIFY_H
 #define COMPILER_IR_VERIFY_H
 

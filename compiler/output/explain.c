@@ -14,17 +14,23 @@ static void print_indented(Text *text, const char *lines, int indent) {
 static void explain_plan(Text *text, const Region *region, int indent) {
   EACH_STATEMENT (statement, region) {
     if (statement->operation == IR_YIELD) continue;
-    const char *operand = statement->operand_count ? value_text(text->arena, statement->operands[statement->operation == IR_FOR]) : "";
+    const char *operand =
+        statement->operand_count
+            ? value_text(text->arena, statement->operands[statement->operation == IR_FOR])
+            : "";
     text_format(text, "%*s", indent, "");
     switch (statement->operation) {
       case IR_STAGE:
-        text_format(text, "stage %s, %s: ", statement->stage->name, statement->stage->tiled ? "tiled" : "serial");
+        text_format(text, "stage %s, %s: ", statement->stage->name,
+                    statement->stage->tiled ? "tiled" : "serial");
         print_indented(text, statement->stage->description, indent + 2);
         continue;
       case IR_READ_BACK: text_format(text, "waits, and reads a value back\n"); continue;
       case IR_FOR: text_format(text, "%s times, for %s:\n", operand, statement->loop->name); break;
       case IR_IF: text_format(text, "if %s:\n", operand); break;
-      default: text_format(text, "repeats the loop of line %d:\n", span_line(statement->span)); break;
+      default:
+        text_format(text, "repeats the loop of line %d:\n", span_line(statement->span));
+        break;
     }
     explain_plan(text, statement->regions[0], indent + 2);
     if (statement->operation == IR_FOR || !statement->regions[1]->first) continue;
@@ -42,11 +48,13 @@ static void explain_kernel(Text *text, const Target *target, const Kernel *kerne
     text_format(text, "  dropped: %s\n", kernel->dropped);
     return;
   }
-  if (!is_constant(kernel->allowed)) text_format(text, "  allowed where %s\n", value_text(text->arena, kernel->allowed));
+  if (!is_constant(kernel->allowed))
+    text_format(text, "  allowed where %s\n", value_text(text->arena, kernel->allowed));
   if (!is_integer_constant(kernel->workspace_bytes, 0)) text_format(text, "  uses workspace\n");
   explain_plan(text, kernel->body, 2);
   for (int i = 0; i < kernel->remarks.count; i++) {
-    text_format(text, "  line %d: %s\n", span_line(kernel->remarks.items[i].span), kernel->remarks.items[i].text);
+    text_format(text, "  line %d: %s\n", span_line(kernel->remarks.items[i].span),
+                kernel->remarks.items[i].text);
   }
 }
 

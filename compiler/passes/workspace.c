@@ -17,9 +17,11 @@ static Node *bound_from_operands(Bounds *bounds, Node *value, bool upper) {
   Kernel *kernel = bounds->kernel;
   Operation operation = value->operation;
   if (value->operand_count < 2) return NULL;
-  Node *a = value->operands[operation == IR_SELECT], *b = value->operands[1 + (operation == IR_SELECT)];
+  Node *a = value->operands[operation == IR_SELECT],
+       *b = value->operands[1 + (operation == IR_SELECT)];
   switch (operation) {
-    case IR_FOR: return upper ? bound(bounds, make_with(kernel, IR_SUB, b, 1), true) : bound(bounds, a, false);
+    case IR_FOR:
+      return upper ? bound(bounds, make_with(kernel, IR_SUB, b, 1), true) : bound(bounds, a, false);
     case IR_ADD: return both(kernel, IR_ADD, bound(bounds, a, upper), bound(bounds, b, upper));
     case IR_SUB: return both(kernel, IR_SUB, bound(bounds, a, upper), bound(bounds, b, !upper));
     case IR_MUL:
@@ -32,7 +34,8 @@ static Node *bound_from_operands(Bounds *bounds, Node *value, bool upper) {
       if (!is_launch_value(b) || b->range.low < 0) return NULL;
       return both(kernel, operation, bound(bounds, a, upper), b);
     case IR_SELECT:
-      return both(kernel, upper ? IR_MAX : IR_MIN, bound(bounds, a, upper), bound(bounds, b, upper));
+      return both(kernel, upper ? IR_MAX : IR_MIN, bound(bounds, a, upper),
+                  bound(bounds, b, upper));
     case IR_MIN:
     case IR_MAX: {
       Node *of_a = bound(bounds, a, upper), *of_b = bound(bounds, b, upper);
@@ -63,7 +66,8 @@ static Node *bound(Bounds *bounds, Node *value, bool upper) {
 static Node *make_product(Kernel *kernel, int count, Node *const *factors) {
   Node *product = make_index(kernel, 1);
   for (int i = 0; i < count; i++) {
-    Node *factor = make_with(kernel, IR_MAX, factors[i], 0), *exact = make_mul(kernel, product, factor);
+    Node *factor = make_with(kernel, IR_MAX, factors[i], 0),
+         *exact = make_mul(kernel, product, factor);
     if (exact->range.low < 0) {
       exact = make_convert(kernel, TYPE_I64,
                            make_mul(kernel, make_convert(kernel, TYPE_F64, product),
@@ -79,7 +83,8 @@ static Node *largest_tensor(Kernel *kernel) {
   for (int i = 0; i < kernel->parameters.count; i++) {
     const Parameter *parameter = &kernel->parameters.items[i];
     if (parameter->role == ROLE_SCALAR || parameter->absent) continue;
-    largest = make_binary(kernel, IR_MAX, largest, make_product(kernel, parameter->rank, parameter->extents));
+    largest = make_binary(kernel, IR_MAX, largest,
+                          make_product(kernel, parameter->rank, parameter->extents));
   }
   return largest;
 }
@@ -98,7 +103,8 @@ Node *make_capacity(Kernel *kernel, int rank, Node *const *extents) {
 }
 
 static Node *reserve(Kernel *kernel, Context context, Node **used, Type element, Node *elements) {
-  Node *address = make_add(kernel, make_context(kernel, context), make_convert(kernel, TYPE_U64, *used));
+  Node *address =
+      make_add(kernel, make_context(kernel, context), make_convert(kernel, TYPE_U64, *used));
   Node *bytes = make_with(kernel, IR_MUL, elements, type_bytes(element));
   bytes = make_with(kernel, IR_MUL, make_with(kernel, IR_CDIV, bytes, ALIGNMENT), ALIGNMENT);
   *used = make_add(kernel, *used, bytes);
@@ -110,10 +116,12 @@ Node *reserve_workspace(Kernel *kernel, Type element, Node *elements) {
 }
 
 static const Buffer *global_buffer(Kernel *kernel, const char *name, Type element, int rank) {
-  return new_buffer(kernel, (Buffer){.name = name, .element = element, .rank = rank, .space = SPACE_GLOBAL});
+  return new_buffer(
+      kernel, (Buffer){.name = name, .element = element, .rank = rank, .space = SPACE_GLOBAL});
 }
 
-Node *reserve_tensor(Kernel *kernel, const char *name, Type element, int rank, Node *const *extents) {
+Node *reserve_tensor(Kernel *kernel, const char *name, Type element, int rank,
+                     Node *const *extents) {
   Node *address = reserve_workspace(kernel, element, make_capacity(kernel, rank, extents));
   return make_tensor(kernel, global_buffer(kernel, name, element, rank), address, extents, NULL);
 }
@@ -133,7 +141,8 @@ Node *build_array_at(Builder *builder, const Buffer *array, Node *const *extents
   if (!certain) {
     Node *fits = make_binary(kernel, IR_LE, make_product(kernel, array->rank, extents), capacity);
     Builder failing = build_when(builder, make_not(kernel, fits));
-    build_fault(&failing, arena_format(kernel->arena, "the array '%s' is larger than its workspace", array->name));
+    build_fault(&failing, arena_format(kernel->arena, "the array '%s' is larger than its workspace",
+                                       array->name));
     stride = make_convert(kernel, TYPE_I64, fits);
   }
   Node **strides = NEW_ARRAY(kernel->arena, Node *, array->rank);
@@ -141,6 +150,6 @@ Node *build_array_at(Builder *builder, const Buffer *array, Node *const *extents
     strides[axis] = stride;
     stride = make_mul(kernel, stride, extents[axis]);
   }
-  return make_tensor(kernel, global_buffer(kernel, array->name, array->element, array->rank), address,
-                     extents, strides);
+  return make_tensor(kernel, global_buffer(kernel, array->name, array->element, array->rank),
+                     address, extents, strides);
 }

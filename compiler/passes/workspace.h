@@ -9,7 +9,8 @@
 Node *make_capacity(Kernel *kernel, int rank, Node *const *extents);
 
 Node *reserve_workspace(Kernel *kernel, Type element, Node *elements);  // gives the address
-Node *reserve_tensor(Kernel *kernel, const char *name, Type element, int rank, Node *const *extents);
+Node *reserve_tensor(Kernel *kernel, const char *name, Type element, int rank,
+                     Node *const *extents);
 Node *reserve_counters(Kernel *kernel, Node *count);  // a tensor of zeroed u32
 
 // A tensor that stands in for an array, in `capacity` elements at `address`. If the extents turn

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
   Kernel *kernel;
-  Nodes tile;  // the loops over the grid's tile
+  Nodes tile;   // the loops over the grid's tile
   Nodes ahead;  // what precedes the split loop, inside those and out
   Node *loop;
   LIST(Accumulator) accumulators;
@@ -75,7 +75,8 @@ static bool touches(const Footprint *footprint, const Node *buffer) {
 
 static const char *find_obstacle(const Split *split) {
   Arena *arena = split->kernel->arena;
-  if (split->loop->loop->carries > CARRIES_ORDERED_REDUCTION || split->loop->loop->serial) return "it runs in order";
+  if (split->loop->loop->carries > CARRIES_ORDERED_REDUCTION || split->loop->loop->serial)
+    return "it runs in order";
   Footprint ahead = {0}, within = {0};
   add_footprint(arena, &within, split->loop);
   for (int i = 0; i < split->ahead.count; i++) {
@@ -85,7 +86,8 @@ static const char *find_obstacle(const Split *split) {
   }
   for (int i = 0; i < ahead.written.count; i++) {
     const Node *buffer = ahead.written.items[i];
-    if (is_private(buffer) || (is_accumulator(split, buffer) && !holds_buffer(&ahead.read, buffer))) continue;
+    if (is_private(buffer) || (is_accumulator(split, buffer) && !holds_buffer(&ahead.read, buffer)))
+      continue;
     if (holds_buffer(&ahead.read, buffer) || touches(&within, buffer)) {
       return arena_format(arena, "its parts would have to wait for '%s'", buffer->buffer->name);
     }
@@ -146,7 +148,8 @@ static void build_part(const Split *split, Builder builder) {
     const Node *model = split->accumulators.items[i].model;
     for (int j = 0; j < model->combiner->count; j++) {
       Node *neutral = make_neutral(kernel, model->combiner, j, access_values(model)[j]->type);
-      rewriter_bind(&rewriter, model->operands[j], build_variable(&rewriter.builder, "part", neutral));
+      rewriter_bind(&rewriter, model->operands[j],
+                    build_variable(&rewriter.builder, "part", neutral));
     }
   }
   Node *count = rewrite_value(&rewriter, loop_count(split->loop));
@@ -163,7 +166,8 @@ static void build_part(const Split *split, Builder builder) {
     const Accumulator *accumulator = &split->accumulators.items[i];
     for (int j = 0; j < accumulator->model->combiner->count; j++) {
       Node *part = rewrite_value(&rewriter, accumulator->model->operands[j]);
-      build_store(&rewriter.builder, accumulator->partials[j], indices, build_load(&rewriter.builder, part, NULL));
+      build_store(&rewriter.builder, accumulator->partials[j], indices,
+                  build_load(&rewriter.builder, part, NULL));
     }
   }
 }
@@ -198,7 +202,8 @@ static void reserve_partials(Split *split, Node *tiles, Node *parts) {
     Accumulator *accumulator = &split->accumulators.items[i];
     for (int j = 0; j < accumulator->model->combiner->count; j++) {
       Type type = access_values(accumulator->model)[j]->type;
-      accumulator->partials[j] = reserve_tensor(split->kernel, "partial", type, 2 + split->tile.count, extents);
+      accumulator->partials[j] =
+          reserve_tensor(split->kernel, "partial", type, 2 + split->tile.count, extents);
     }
   }
 }
@@ -215,7 +220,8 @@ static void split_stage(Kernel *kernel, Node *stage) {
     split.tile_number = make_add(kernel, make_mul(kernel, split.tile_number, count), grid.items[i]);
   }
   const char *obstacle = find_obstacle(&split);
-  if (!obstacle && !is_launch_value(tiles)) obstacle = "the size of the grid is not known at launch";
+  if (!obstacle && !is_launch_value(tiles))
+    obstacle = "the size of the grid is not known at launch";
   if (obstacle) {
     add_remark(kernel, split.loop->span, "'%s' is not split: %s", split.loop->loop->name, obstacle);
     split.loop->loop->parts = 0;
@@ -236,7 +242,8 @@ static void split_stage(Kernel *kernel, Node *stage) {
 
 static bool remark_on_unsplit(Node *node, void *kernel) {
   if (node->operation == IR_FOR && node->loop->parts > 1) {
-    add_remark(kernel, node->span, "'%s' is not split: only the first such loop directly inside the grid can be",
+    add_remark(kernel, node->span,
+               "'%s' is not split: only the first such loop directly inside the grid can be",
                node->loop->name);
     node->loop->parts = 0;
   }

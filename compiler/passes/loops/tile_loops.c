@@ -1,4 +1,5 @@
-// Makes every loop count from 0 by 1, applies `@fuse` and `@tile`, and dissolves loops that run once.
+// Makes every loop count from 0 by 1, applies `@fuse` and `@tile`, and dissolves loops that run
+// once.
 //   before:  for m in M, n in 1..N @tile(8, 128) { y[m, n] = 0; }
 //   after:   for a in cdiv(M, 8), b in cdiv(N - 1, 128) {
 //              for i in min(8, M - 8 * a), j in min(128, N - 1 - 128 * b) {
@@ -27,7 +28,8 @@ static Node *count_of(Rewriter *rewriter, const Node *loop) {
 // The next loop of the header, if nothing stands between them and its range is the same throughout.
 static Node *next_in_nest(const Node *loop, const Node *first) {
   Node *inner = only_statement(loop->regions[0]);
-  if (!inner || inner->operation != IR_FOR || !loop->loop->header || inner->loop->header != loop->loop->header) {
+  if (!inner || inner->operation != IR_FOR || !loop->loop->header ||
+      inner->loop->header != loop->loop->header) {
     return NULL;
   }
   for (int i = 0; i < inner->operand_count; i++) {
@@ -55,9 +57,11 @@ static void join_run(Rewriter *rewriter, Run *run, Node *loop) {
 static void settle_tile(Kernel *kernel, Run *run) {
   Loop *loop = &run->loop;
   loop->reverse = loop->fused = false;
-  if (!loop->tile && loop->vector > 1 && !loop->over_block) loop->tile = loop->vector * THREADS_FOR_VECTORS;
+  if (!loop->tile && loop->vector > 1 && !loop->over_block)
+    loop->tile = loop->vector * THREADS_FOR_VECTORS;
   if (loop->tile > 1 && (loop->carries > CARRIES_REDUCTION || loop->serial)) {
-    add_remark(kernel, run->loops.items[0]->span, "'%s' is not tiled: it runs in order", loop->name);
+    add_remark(kernel, run->loops.items[0]->span, "'%s' is not tiled: it runs in order",
+               loop->name);
     loop->tile = 1;
   }
 }
@@ -79,9 +83,13 @@ static Node *open_elements(Rewriter *rewriter, const Run *run) {
   int64_t tile = run->loop.tile;
   Node *first = make_with(kernel, IR_MUL, run->tile_number, tile);
   bool is_even = is_constant(run->count) && integer_of(run->count) % tile == 0;
-  Node *count = is_even || tile == 1 ? make_index(kernel, tile)
-                                     : make_with(kernel, IR_MIN, make_sub(kernel, run->count, first), tile);
-  Loop elements = {.name = run->loop.name, .over_block = true, .carries = run->loop.carries, .vector = run->loop.vector};
+  Node *count = is_even || tile == 1
+                    ? make_index(kernel, tile)
+                    : make_with(kernel, IR_MIN, make_sub(kernel, run->count, first), tile);
+  Loop elements = {.name = run->loop.name,
+                   .over_block = true,
+                   .carries = run->loop.carries,
+                   .vector = run->loop.vector};
   return make_add(kernel, first, open_loop(rewriter, run, count, elements));
 }
 
@@ -120,7 +128,8 @@ static bool tile_nest(Rewriter *rewriter, Node *first) {
     Loop tiles = run->loop;
     tiles.walks = tiles.tile > 0;
     if (!tiles.tile) run->loop.tile = tiles.tile = 1;
-    run->tile_number = open_loop(rewriter, run, make_with(kernel, IR_CDIV, run->count, tiles.tile), tiles);
+    run->tile_number =
+        open_loop(rewriter, run, make_with(kernel, IR_CDIV, run->count, tiles.tile), tiles);
   }
   for (int i = 0; i < nest.count; i++) {
     bind_iterators(rewriter, &nest.items[i], open_elements(rewriter, &nest.items[i]));

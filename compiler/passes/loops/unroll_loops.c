@@ -23,7 +23,8 @@ static int64_t copies_of(const Node *node, int64_t size, bool holds_long_loop) {
   if (!runs(node, RUNS_IN_ORDER) || !stage_around(node)) return 0;
   int64_t asked = node->loop->unroll < loop_bound(node) ? node->loop->unroll : loop_bound(node);
   if (asked > 1 && asked * size <= MOST_ASKED) return asked;
-  bool is_cheap = is_small_loop(node) && !holds_long_loop && loop_bound(node) * size <= MOST_UNASKED;
+  bool is_cheap =
+      is_small_loop(node) && !holds_long_loop && loop_bound(node) * size <= MOST_UNASKED;
   return is_cheap && node->loop->unroll != 1 ? loop_bound(node) : 0;
 }
 
@@ -31,7 +32,8 @@ static int64_t unrolled_size(const Node *statement, bool *holds_long_loop) {
   bool inside = false;
   int64_t size = body_size(statement, &inside), copies = copies_of(statement, size, inside);
   bool goes = copies && is_integer_constant(loop_count(statement), copies);
-  *holds_long_loop |= inside || (!goes && (statement->operation == IR_FOR || statement->operation == IR_WHILE));
+  *holds_long_loop |=
+      inside || (!goes && (statement->operation == IR_FOR || statement->operation == IR_WHILE));
   return size * (copies + !goes);
 }
 
@@ -40,7 +42,10 @@ static void build_copies(Rewriter *rewriter, Node *loop, Node *first, Node *coun
   if (count->range.high <= 0) return;
   Builder outer = rewriter->builder;
   if (!is_integer_constant(count, 1)) {
-    Loop rolled = {.name = loop->loop->name, .carries = loop->loop->carries, .serial = loop->loop->serial, .walks = true};
+    Loop rolled = {.name = loop->loop->name,
+                   .carries = loop->loop->carries,
+                   .serial = loop->loop->serial,
+                   .walks = true};
     rewriter->builder.span = loop->span;
     Node *group = build_counted(&rewriter->builder, count, &rolled);
     rewriter->builder = builder_in(&outer, group->regions[0]);
@@ -62,7 +67,8 @@ static bool unroll(Rewriter *rewriter, Node *loop) {
   Node *count = make_with(kernel, IR_MAX, rewrite_value(rewriter, loop_count(loop)), 0);
   Node *groups = make_with(kernel, IR_DIV, count, copies);
   build_copies(rewriter, loop, make_index(kernel, 0), groups, copies);
-  build_copies(rewriter, loop, make_with(kernel, IR_MUL, groups, copies), make_with(kernel, IR_REM, count, copies), 1);
+  build_copies(rewriter, loop, make_with(kernel, IR_MUL, groups, copies),
+               make_with(kernel, IR_REM, count, copies), 1);
   return true;
 }
 

@@ -14,7 +14,8 @@ static const char *explain_order(const Loop *loop) {
     case CARRIES_NOTHING:
     case CARRIES_REDUCTION: return "@tile or @split would share it out";
     case CARRIES_ORDERED_REDUCTION: return "@split would share it out";
-    case CARRIES_ARRAY_REDUCTION: return "it accumulates into several elements, and the order matters";
+    case CARRIES_ARRAY_REDUCTION:
+      return "it accumulates into several elements, and the order matters";
     case CARRIES_SCAN: return "it is a scan";
     default: return "it carries a dependence";
   }
@@ -27,7 +28,8 @@ bool warn_of_serial_loops(Compilation *compilation, Kernel *kernel) {
     if (stage->stage->tiled || grid_body(stage) != stage->regions[0]) continue;
     const Node *loop = find_statement(stage->regions[0], is_long_serial_loop, NULL);
     if (!loop) continue;
-    report_warning(compilation->diagnostics, loop->span, "the loop over '%s' is left on one thread: %s (@serial says that this is meant)",
+    report_warning(compilation->diagnostics, loop->span,
+                   "the loop over '%s' is left on one thread: %s (@serial says that this is meant)",
                    loop->loop->name, explain_order(loop->loop));
   }
   return true;

@@ -18,7 +18,8 @@ static bool is_on_host(Kernel *kernel, Binding *binding, Node *node) {
   if (map_get(&binding->on_host, node)) return true;
   if (map_get(&binding->on_device, node)) return false;
   bool result = is_plan_operation(node);
-  for (int i = 0; result && i < node->operand_count; i++) result = is_on_host(kernel, binding, node->operands[i]);
+  for (int i = 0; result && i < node->operand_count; i++)
+    result = is_on_host(kernel, binding, node->operands[i]);
   map_put(kernel->arena, result ? &binding->on_host : &binding->on_device, node, node);
   return result;
 }
@@ -26,7 +27,8 @@ static bool is_on_host(Kernel *kernel, Binding *binding, Node *node) {
 static Node *pass_in(Kernel *kernel, Binding *binding, Node *value) {
   Node *parameter = map_get(&binding->parameters, value);
   if (parameter) return parameter;
-  parameter = make_leaf(kernel, IR_PARAMETER, value->type, (uint64_t)binding->operands.count - 1, value->range);
+  parameter = make_leaf(kernel, IR_PARAMETER, value->type, (uint64_t)binding->operands.count - 1,
+                        value->range);
   APPEND(kernel->arena, binding->operands, value);
   map_put(kernel->arena, &binding->parameters, value, parameter);
   return parameter;
@@ -42,7 +44,8 @@ static Node *bind(Rewriter *rewriter, Node *node) {
   }
   if (is_constant(node) || !is_on_host(kernel, binding, node)) return NULL;
   // The oracle does its own arithmetic, so that it checks the plan's.
-  bool may_compute = binding->target->level > LEVEL_MEANING && binding->operands.count <= MOST_COMPUTED;
+  bool may_compute =
+      binding->target->level > LEVEL_MEANING && binding->operands.count <= MOST_COMPUTED;
   bool is_computed = has_trait(node, PURE) && node->operand_count;
   return is_computed && !may_compute ? NULL : pass_in(kernel, binding, node);
 }
@@ -53,8 +56,11 @@ bool bind_parameters(Compilation *compilation, Kernel *kernel) {
     Node *stage = stages.items[i];
     Binding binding = {.target = compilation->target};
     APPEND(kernel->arena, binding.operands, stage->operands[0]);
-    if (binding.target->code == CODE_SIMULATED) pass_in(kernel, &binding, make_context(kernel, CONTEXT_STATUS));
-    rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .expression_hook = bind, .state = &binding}, stage->regions[0]);
+    if (binding.target->code == CODE_SIMULATED)
+      pass_in(kernel, &binding, make_context(kernel, CONTEXT_STATUS));
+    rewrite_region(
+        &(Rewriter){.builder = {.kernel = kernel}, .expression_hook = bind, .state = &binding},
+        stage->regions[0]);
     stage->operands = binding.operands.items;
     stage->operand_count = binding.operands.count;
     stage->stage->name = arena_format(kernel->arena, "%s_%d_%d", kernel->name, kernel->serial, i);

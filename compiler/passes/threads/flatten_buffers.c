@@ -23,8 +23,10 @@ static bool has_known_span(const Node *tensor) {
 static Node *flatten_tensor(Rewriter *rewriter, Node *tensor) {
   if (tensor->operation != IR_TENSOR) return NULL;
   Kernel *kernel = rewriter->builder.kernel;
-  Node *span = has_known_span(tensor) ? buffer_elements(kernel, tensor) : make_index(kernel, MAX_SIZE);
-  return make_tensor(kernel, flat_buffer(kernel, tensor), rewrite_value(rewriter, tensor_address(tensor)),
+  Node *span =
+      has_known_span(tensor) ? buffer_elements(kernel, tensor) : make_index(kernel, MAX_SIZE);
+  return make_tensor(kernel, flat_buffer(kernel, tensor),
+                     rewrite_value(rewriter, tensor_address(tensor)),
                      (Node *[]){rewrite_value(rewriter, span)}, NULL);
 }
 
@@ -33,7 +35,8 @@ static bool flatten(Rewriter *rewriter, Node *statement) {
   Operation operation = statement->operation;
   if (operation == IR_ARRAY) {
     Node *extent = rewrite_value(rewriter, buffer_elements(kernel, statement));
-    rewriter_bind(rewriter, statement, build_array(&rewriter->builder, flat_buffer(kernel, statement), &extent));
+    rewriter_bind(rewriter, statement,
+                  build_array(&rewriter->builder, flat_buffer(kernel, statement), &extent));
     return true;
   }
   if (operation != IR_LOAD && operation != IR_STORE && operation != IR_ATOMIC) return false;
@@ -50,6 +53,7 @@ static bool flatten(Rewriter *rewriter, Node *statement) {
 
 bool flatten_buffers(Compilation *compilation, Kernel *kernel) {
   (void)compilation;
-  rewrite_body(&(Rewriter){.builder = {.kernel = kernel}, .hook = flatten, .expression_hook = flatten_tensor});
+  rewrite_body(&(Rewriter){
+      .builder = {.kernel = kernel}, .hook = flatten, .expression_hook = flatten_tensor});
   return true;
 }

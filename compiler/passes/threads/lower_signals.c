@@ -1,5 +1,5 @@
-// Turns what a stage tells the runtime and other blocks (faults, `print`, `spawn` and `arrive`) into
-// plain accesses, in the formats of docs/manifest.md.
+// Turns what a stage tells the runtime and other blocks (faults, `print`, `spawn` and `arrive`)
+// into plain accesses, in the formats of docs/manifest.md.
 //   before:  fault 3
 //   after:   if status == 0 { status = first_site + 3; }
 #include "compiler/analysis/nest.h"
@@ -12,9 +12,12 @@ typedef struct {
   Node *status, *log, *queue;
 } Channels;
 
-static Node *open_channel(Kernel *kernel, const char *name, Context context, Type element, int64_t extent) {
-  const Buffer *buffer = new_buffer(kernel, (Buffer){.name = name, .element = element, .rank = 1, .space = SPACE_GLOBAL});
-  return make_tensor(kernel, buffer, make_context(kernel, context), (Node *[]){make_index(kernel, extent)}, NULL);
+static Node *open_channel(Kernel *kernel, const char *name, Context context, Type element,
+                          int64_t extent) {
+  const Buffer *buffer = new_buffer(
+      kernel, (Buffer){.name = name, .element = element, .rank = 1, .space = SPACE_GLOBAL});
+  return make_tensor(kernel, buffer, make_context(kernel, context),
+                     (Node *[]){make_index(kernel, extent)}, NULL);
 }
 
 static Node *site_number(Kernel *kernel, uint64_t site) {
@@ -24,12 +27,15 @@ static Node *site_number(Kernel *kernel, uint64_t site) {
 static void build_status(Builder *builder, const Channels *channels, uint64_t site) {
   Kernel *kernel = builder->kernel;
   Node *zero = make_index(kernel, 0);
-  Builder first = build_when(builder, make_with(kernel, IR_EQ, build_load(builder, channels->status, &zero), 0));
-  build_store(&first, channels->status, &zero, make_convert(kernel, TYPE_U32, site_number(kernel, site)));
+  Builder first = build_when(
+      builder, make_with(kernel, IR_EQ, build_load(builder, channels->status, &zero), 0));
+  build_store(&first, channels->status, &zero,
+              make_convert(kernel, TYPE_U32, site_number(kernel, site)));
 }
 
 static Node *as_register(Kernel *kernel, Node *value) {
-  if (is_float(value->type)) value = make_bitcast(kernel, value->type == TYPE_F32 ? TYPE_U32 : TYPE_U64, value);
+  if (is_float(value->type))
+    value = make_bitcast(kernel, value->type == TYPE_F32 ? TYPE_U32 : TYPE_U64, value);
   return make_convert(kernel, TYPE_U64, value);
 }
 
@@ -38,11 +44,14 @@ static Builder build_record(Rewriter *rewriter, Node *channel, const Node *state
   Builder *builder = &rewriter->builder;
   Kernel *kernel = builder->kernel;
   Node *length = make_integer(kernel, TYPE_U64, 1 + statement->operand_count);
-  Node *start = build_atomic(builder, COMBINE_ADD, channel, (Node *[]){make_index(kernel, USED)}, &length);
+  Node *start =
+      build_atomic(builder, COMBINE_ADD, channel, (Node *[]){make_index(kernel, USED)}, &length);
   Node *capacity = build_load(builder, channel, (Node *[]){make_index(kernel, CAPACITY)});
   Node *at = make_with(kernel, IR_ADD, make_convert(kernel, TYPE_I64, start), RECORDS);
-  Node *choice = build_if(builder, make_binary(kernel, IR_LE, make_add(kernel, start, length), capacity), TYPE_VOID);
-  Builder fits = builder_in(builder, choice->regions[0]), full = builder_in(builder, choice->regions[1]);
+  Node *choice = build_if(
+      builder, make_binary(kernel, IR_LE, make_add(kernel, start, length), capacity), TYPE_VOID);
+  Builder fits = builder_in(builder, choice->regions[0]),
+          full = builder_in(builder, choice->regions[1]);
   build_store(&fits, channel, &at, site_number(kernel, statement->number));
   for (int i = 0; i < statement->operand_count; i++) {
     build_store(&fits, channel, (Node *[]){make_with(kernel, IR_ADD, at, 1 + i)},
@@ -56,11 +65,14 @@ static Builder build_record(Rewriter *rewriter, Node *channel, const Node *state
 static Node *build_ticket(Builder *builder, Node *counters, Node *index, Node *count) {
   Kernel *kernel = builder->kernel;
   build(builder, IR_FENCE, TYPE_VOID, 0, NULL);
-  Node *earlier = build_atomic(builder, COMBINE_ADD, counters, &index, (Node *[]){make_integer(kernel, TYPE_U32, 1)});
-  Node *is_last = make_binary(kernel, IR_EQ, make_with(kernel, IR_ADD, earlier, 1), make_convert(kernel, TYPE_U32, count));
+  Node *earlier = build_atomic(builder, COMBINE_ADD, counters, &index,
+                               (Node *[]){make_integer(kernel, TYPE_U32, 1)});
+  Node *is_last = make_binary(kernel, IR_EQ, make_with(kernel, IR_ADD, earlier, 1),
+                              make_convert(kernel, TYPE_U32, count));
   Builder last = build_when(builder, is_last);
   build(&last, IR_FENCE, TYPE_VOID, 0, NULL);
-  build_atomic(&last, COMBINE_EXCHANGE, counters, &index, (Node *[]){make_integer(kernel, TYPE_U32, 0)});
+  build_atomic(&last, COMBINE_EXCHANGE, counters, &index,
+               (Node *[]){make_integer(kernel, TYPE_U32, 0)});
   return is_last;
 }
 
@@ -71,7 +83,8 @@ static Node *build_arrival(Builder *builder, const Stage *stage, Node *const *op
   Buffer buffer = {.name = "is_last", .element = TYPE_BOOL, .space = SPACE_SHARED};
   Node *flag = build_array(builder, new_buffer(kernel, buffer), NULL);
   build(builder, IR_BARRIER, TYPE_VOID, 0, NULL);
-  Builder first = build_when(builder, make_with(kernel, IR_EQ, make_thread_index(kernel, stage->threads), 0));
+  Builder first =
+      build_when(builder, make_with(kernel, IR_EQ, make_thread_index(kernel, stage->threads), 0));
   build_store(&first, flag, NULL, build_ticket(&first, operands[0], operands[1], operands[2]));
   build(builder, IR_BARRIER, TYPE_VOID, 0, NULL);
   return build_load(builder, flag, NULL);
@@ -90,7 +103,8 @@ static bool lower(Rewriter *rewriter, Node *statement) {
     }
     case IR_ARRIVE:
       rewriter_bind(rewriter, statement,
-                    build_arrival(&rewriter->builder, stage_around(statement)->stage, rewrite_operands(rewriter, statement)));
+                    build_arrival(&rewriter->builder, stage_around(statement)->stage,
+                                  rewrite_operands(rewriter, statement)));
       return true;
     default: return false;
   }

@@ -16,8 +16,8 @@ enum {
 static bool may_be_axis(const Node *node) {
   if (!runs(node, RUNS_IN_ORDER)) return false;
   const Loop *loop = node->loop;
-  return !loop->walks && !loop->serial && loop->carries <= CARRIES_REDUCTION && loop_bound(node) > 1 &&
-         (loop->over_block || loop_bound(node) <= LONGEST_PLAIN_AXIS);
+  return !loop->walks && !loop->serial && loop->carries <= CARRIES_REDUCTION &&
+         loop_bound(node) > 1 && (loop->over_block || loop_bound(node) <= LONGEST_PLAIN_AXIS);
 }
 
 typedef struct {
@@ -34,7 +34,8 @@ static Extent measure(const Region *region) {
       if (may_be_axis(statement)) {
         own.is_heavy |= own.elements == 1 && holds_loop(statement->regions[0]);
         own.is_asked |= statement->loop->over_block;
-        if (__builtin_mul_overflow(own.elements, loop_bound(statement), &own.elements)) own.elements = INT64_MAX;
+        if (__builtin_mul_overflow(own.elements, loop_bound(statement), &own.elements))
+          own.elements = INT64_MAX;
       }
       own.is_asked |= largest.is_asked;
       if (own.elements > largest.elements) largest = own;
@@ -45,7 +46,8 @@ static Extent measure(const Region *region) {
 }
 
 static int choose_threads(const Target *target, Extent extent) {
-  int64_t wanted = extent.is_heavy ? extent.elements : extent.elements / (extent.elements > 512 ? 8 : 4);
+  int64_t wanted =
+      extent.is_heavy ? extent.elements : extent.elements / (extent.elements > 512 ? 8 : 4);
   int threads = target->warp_width;
   while (2 * (int64_t)threads <= wanted && threads < 256) threads *= 2;
   return threads;
@@ -73,7 +75,8 @@ static void copy_as_axis(Rewriter *rewriter, Node *loop, int64_t extent) {
     first = make_with(kernel, IR_MUL, piece, extent);
     count = make_with(kernel, IR_MIN, make_sub(kernel, count, first), extent);
     axis.over_block = true;
-    add_remark(kernel, loop->span, "'%s' is walked in pieces of %lld, to fit the registers", axis.name, (long long)extent);
+    add_remark(kernel, loop->span, "'%s' is walked in pieces of %lld, to fit the registers",
+               axis.name, (long long)extent);
   }
   axis.runs = RUNS_AS_AXIS;
   Node *copy = build_counted(&builder, count, &axis);
@@ -95,8 +98,10 @@ static bool mark_axes(Rewriter *rewriter, Node *statement) {
     copy_statement(rewriter, statement);
   } else if (statement->operation == IR_FOR || statement->operation == IR_WHILE) {
     if (may_be_axis(statement) && statement->loop->over_block) {
-      add_remark(rewriter->builder.kernel, statement->span, "'%s' runs in order in each thread: %s", statement->loop->name,
-                 is_stranded ? "the loop around it differs from element to element" : "the registers are full");
+      add_remark(rewriter->builder.kernel, statement->span, "'%s' runs in order in each thread: %s",
+                 statement->loop->name,
+                 is_stranded ? "the loop around it differs from element to element"
+                             : "the registers are full");
     }
     Node *copy = copy_head(rewriter, statement);
     if (!outer.divergent && is_divergent(copy)) nesting->divergent = statement;
@@ -116,20 +121,22 @@ static void tile_stage(Kernel *kernel, const Target *target, Node *node) {
   if (!extent.is_asked && extent.elements < FEWEST_PLAIN_ELEMENTS) return;
   Stage *stage = node->stage;
   stage->tiled = true;
-  stage->threads = kernel->warps ? kernel->warps * target->warp_width : choose_threads(target, extent);
+  stage->threads =
+      kernel->warps ? kernel->warps * target->warp_width : choose_threads(target, extent);
   stage->fallback = new_region(kernel);
   rewrite_into(&(Rewriter){.builder = {.kernel = kernel}}, region, stage->fallback);
   int64_t registers = MOST_REGISTERS, size = collect_statements(kernel->arena, region).count;
   while (registers > 1 && registers * size > MOST_OPERATIONS) registers /= 2;
   Nesting nesting = {.room = registers * stage->threads};
-  rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .hook = mark_axes, .state = &nesting}, region);
+  rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .hook = mark_axes, .state = &nesting},
+                 region);
 }
 
 bool choose_axes(Compilation *compilation, Kernel *kernel) {
   const Target *target = compilation->target;
   if (kernel->warps > target->max_threads / target->warp_width) {
-    kernel->dropped = arena_format(kernel->arena, "a block of %s holds at most %d warps", target->name,
-                                   target->max_threads / target->warp_width);
+    kernel->dropped = arena_format(kernel->arena, "a block of %s holds at most %d warps",
+                                   target->name, target->max_threads / target->warp_width);
     return true;
   }
   Nodes stages = collect_stages(kernel);

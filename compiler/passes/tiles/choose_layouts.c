@@ -1,7 +1,10 @@
-// Lays out each tiled stage, twice if wide accesses need an alignment that only the launch can tell.
+// Lays out each tiled stage, twice if wide accesses need an alignment that only the launch can
+// tell.
 //   before:  stage { axis n { load x, m, n } }
-//   after:   if x % 16 == 0 && N % 4 == 0 { stage { axis n {register 4, lane 32} { load x, m, n } } }
-//            else                         { stage { axis n {lane 32, register 4} { load x, m, n } } }
+//   after:   if x % 16 == 0 && N % 4 == 0 { stage { axis n {register 4, lane 32} { load x, m, n } }
+//   }
+//            else                         { stage { axis n {lane 32, register 4} { load x, m, n } }
+//            }
 #include "compiler/analysis/alignment.h"
 #include "compiler/analysis/assumptions.h"
 #include "compiler/analysis/nest.h"
@@ -51,6 +54,7 @@ static void lay_out_stage(Kernel *kernel, const Target *target, Node *stage) {
 
 bool choose_layouts(Compilation *compilation, Kernel *kernel) {
   Nodes stages = collect_tiled_stages(kernel);
-  for (int i = 0; i < stages.count; i++) lay_out_stage(kernel, compilation->target, stages.items[i]);
+  for (int i = 0; i < stages.count; i++)
+    lay_out_stage(kernel, compilation->target, stages.items[i]);
   return true;
 }

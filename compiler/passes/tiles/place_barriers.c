@@ -30,10 +30,12 @@ static bool may_be_carried(const Node *loop, const Node *buffer) {
 // All of `from`, or with a statement, what one pass through its regions may leave to the next.
 static void merge(Arena *arena, Footprint *into, const Footprint *from, const Node *loop) {
   for (int i = 0; i < from->read.count; i++) {
-    if (may_be_carried(loop, from->read.items[i])) add_buffer(arena, &into->read, from->read.items[i]);
+    if (may_be_carried(loop, from->read.items[i]))
+      add_buffer(arena, &into->read, from->read.items[i]);
   }
   for (int i = 0; i < from->written.count; i++) {
-    if (may_be_carried(loop, from->written.items[i])) add_buffer(arena, &into->written, from->written.items[i]);
+    if (may_be_carried(loop, from->written.items[i]))
+      add_buffer(arena, &into->written, from->written.items[i]);
   }
 }
 
@@ -53,7 +55,8 @@ static void place_in(Kernel *kernel, const Region *region, Footprint *pending) {
       *pending = (Footprint){0};
     }
     bool is_innermost_axis = runs(statement, RUNS_AS_AXIS) && !holds_axis(statement->regions[0]);
-    int regions = is_innermost_axis || has_combiner(statement) ? 0 : operations[statement->operation].regions;
+    int regions =
+        is_innermost_axis || has_combiner(statement) ? 0 : operations[statement->operation].regions;
     if (!regions) merge(arena, pending, &own, NULL);
     for (int i = 0; i < regions; i++) {
       Footprint inside = {0};
@@ -67,6 +70,7 @@ static void place_in(Kernel *kernel, const Region *region, Footprint *pending) {
 bool place_barriers(Compilation *compilation, Kernel *kernel) {
   (void)compilation;
   Nodes stages = collect_tiled_stages(kernel);
-  for (int i = 0; i < stages.count; i++) place_in(kernel, stages.items[i]->regions[0], &(Footprint){0});
+  for (int i = 0; i < stages.count; i++)
+    place_in(kernel, stages.items[i]->regions[0], &(Footprint){0});
   return true;
 }

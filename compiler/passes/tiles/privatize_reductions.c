@@ -1,4 +1,5 @@
-// Gives each thread its own accumulator for as long as possible, and combines them once, afterwards.
+// Gives each thread its own accumulator for as long as possible, and combines them once,
+// afterwards.
 //   before:  for t in T { axis n { accumulate total, x[t, n]; } }
 //   after:   var own = neutral; for t in T { axis n { accumulate own, x[t, n]; } }
 //            combine_threads own; total = combine(total, own);
@@ -25,7 +26,8 @@ static bool interferes(Node *node, void *state) {
 // The outermost loop that does nothing with the accumulator but accumulate.
 static Node *find_extent(Node *accumulation) {
   Node *extent = NULL;
-  for (Node *owner = owner_of(accumulation); owner->operation != IR_STAGE; owner = owner_of(owner)) {
+  for (Node *owner = owner_of(accumulation); owner->operation != IR_STAGE;
+       owner = owner_of(owner)) {
     if (runs(owner, RUNS_ON_GRID) || is_inside(accumulation->operands[0], owner)) break;
     if (find_within(owner, interferes, accumulation)) break;
     if (owner->operation != IR_IF) extent = owner;
@@ -52,7 +54,8 @@ static void privatize(Kernel *kernel, Node *model, NodeMap *done) {
   Nodes statements = collect_within(kernel->arena, extent), twins = {0};
   for (int i = 0; i < statements.count; i++) {
     Node *other = statements.items[i];
-    if (other->operation == IR_ACCUMULATE && other->operands[0] == model->operands[0]) APPEND(kernel->arena, twins, other);
+    if (other->operation == IR_ACCUMULATE && other->operands[0] == model->operands[0])
+      APPEND(kernel->arena, twins, other);
   }
   const Combiner *combiner = model->combiner;
   Builder before = builder_before(kernel, extent), after = builder_after(kernel, extent);
@@ -65,7 +68,8 @@ static void privatize(Kernel *kernel, Node *model, NodeMap *done) {
   for (int i = 0; i < combiner->count; i++) {
     values[i] = build_load(&after, own[i], NULL);
     if (is_ranked(combiner) && values[i]->type == TYPE_U32 && i == 1) {
-      values[i] = make_select(kernel, make_with(kernel, IR_EQ, values[i], -1), make_integer(kernel, TYPE_U64, -1),
+      values[i] = make_select(kernel, make_with(kernel, IR_EQ, values[i], -1),
+                              make_integer(kernel, TYPE_U64, -1),
                               make_convert(kernel, TYPE_U64, values[i]));
     }
   }
@@ -74,7 +78,8 @@ static void privatize(Kernel *kernel, Node *model, NodeMap *done) {
     Node *twin = twins.items[t];
     for (int i = 0; i < combiner->count; i++) {
       twin->operands[i] = own[i];
-      access_values(twin)[i] = make_convert(kernel, own[i]->buffer->element, access_values(twin)[i]);
+      access_values(twin)[i] =
+          make_convert(kernel, own[i]->buffer->element, access_values(twin)[i]);
     }
     map_put(kernel->arena, done, twin, twin);
   }

@@ -22,7 +22,8 @@ static Node *build_shared(Kernel *kernel, const Node *stage, const Node *array) 
   buffer.rank += axes.count;
   buffer.space = SPACE_SHARED;
   for (int i = 0; i < buffer.rank; i++) {
-    extents[i] = make_index(kernel, i < axes.count ? loop_bound(axes.items[i]) : extents[i]->range.high);
+    extents[i] =
+        make_index(kernel, i < axes.count ? loop_bound(axes.items[i]) : extents[i]->range.high);
   }
   Builder top = builder_before(kernel, grid_body(stage)->first);
   top.span = array->span;
@@ -59,6 +60,7 @@ static void share_in_stage(Kernel *kernel, const Target *target, const Node *sta
 
 bool share_arrays(Compilation *compilation, Kernel *kernel) {
   Nodes stages = collect_tiled_stages(kernel);
-  for (int i = 0; i < stages.count; i++) share_in_stage(kernel, compilation->target, stages.items[i]);
+  for (int i = 0; i < stages.count; i++)
+    share_in_stage(kernel, compilation->target, stages.items[i]);
   return true;
 }
