@@ -66,9 +66,10 @@ const Term *try_constant(Checker *checker, const Term *term) {
 
 const Term *require_constant(Checker *checker, const Term *term, const char *purpose) {
   if (!term) return NULL;
-  Evaluation evaluation = {.obstacle = term};
-  const Term *result = fold(checker, &evaluation, term), *obstacle = evaluation.obstacle;
+  Evaluation evaluation = {0};
+  const Term *result = fold(checker, &evaluation, term);
   if (result) return result;
+  const Term *obstacle = evaluation.obstacle ? evaluation.obstacle : term;
   if (obstacle->kind == TERM_LOAD && operand_of(obstacle, 0)->symbol->kind == SYMBOL_TABLE &&
       try_constant(checker, operand_of(operand_of(obstacle, 0), 0))) {
     return fail(checker, obstacle->span, "this index is outside the table");

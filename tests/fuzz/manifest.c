@@ -1,5 +1,6 @@
 // Fuzzes the readers of module files and manifests, then binds and checks each kernel that loads.
 // Plans do not run: they may loop for ever, and read any address.
+#define _GNU_SOURCE 1
 #include <stdlib.h>
 #include <string.h>
 
