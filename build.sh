@@ -68,6 +68,7 @@ test_quick() {
 }
 
 test_long() {
+  need_packages clang-22 libclang-rt-22-dev # for the fuzzers
   build_for_tests
   run_tests long --long -m long "$@"
   summarise

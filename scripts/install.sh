@@ -18,6 +18,7 @@ has_package() {
     llvm-22-dev) [[ -f $(llvm-config-22 --includedir)/llvm-c/Core.h ]] ;;
     lld-22) [[ -x $(llvm-config-22 --bindir)/ld.lld ]] ;;
     libclc-22) [[ -f /usr/lib/clc/nvptx64--.bc ]] ;;
+    libclang-rt-22-dev) [[ -f $(clang-22 -print-resource-dir)/include/fuzzer/FuzzedDataProvider.h ]] ;;
     libisl-dev) has_header isl/ctx.h ;;
     libcunit1-dev) has_header CUnit/CUnit.h ;;
     libzstd-dev) has_header zstd.h ;;
