@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.build import BUILD, TILERUN, compiled
+from tests.support.build import BUILD, PTXAS, TILERUN, compiled
 
 SOURCE = Path(__file__).with_name("runtime_kernels.tile")
 REFERENCES = "ref:f64,ref:high,ref:low"
@@ -235,3 +235,19 @@ def test_help_and_version():
     assert "usage: tilerun run" in tilerun("--help") and tilerun("--version").startswith("tilerun ")
     assert "a command is missing" in tilerun(status=2)
     assert "a file is missing" in tilerun("run", status=2)
+
+
+@pytest.mark.skipif(not PTXAS, reason="needs ptxas")
+@pytest.mark.parametrize(
+    ("arch", "words"),
+    [
+        ("sm_80", "its own generation only"),
+        ("sm_90", "cuModuleLoadDataEx"),  # it reaches the stand-in, an sm_90 that reads only PTX
+        ("sm_100", "needs a newer GPU"),
+    ],
+)
+def test_a_cubin_is_for_the_gpu_that_ptxas_was_given(arch, words):
+    ptx = compiled(SOURCE, "--arch", "sm_80", suffix=".ptx")
+    subprocess.run([PTXAS, f"-arch={arch}", ptx, "-o", "own.cubin"], check=True)
+    arguments = ["own.cubin", "--device", "cuda:0", "--kernel", "scale", "M=2", "N=9"]
+    assert words in tilerun("run", *arguments, status=1, **STAND_IN)

@@ -9,8 +9,8 @@
 enum {
   LONGEST_PLAIN_AXIS = 4096,  // of a compile-time range that no annotation made
   FEWEST_PLAIN_ELEMENTS = 64,
-  MOST_REGISTERS = 64,     // elements of one value in one thread
-  MOST_OPERATIONS = 4096,  // statements times those elements
+  MOST_REGISTERS = 64,      // elements of one value in one thread
+  MOST_OPERATIONS = 16384,  // statements and expressions, times those elements
 };
 
 static bool may_be_axis(const Node *node) {
@@ -115,6 +115,21 @@ static bool mark_axes(Rewriter *rewriter, Node *statement) {
   return true;
 }
 
+static void count_operations(Arena *arena, NodeMap *seen, Node *node) {
+  if (!node->operand_count || map_get(seen, node)) return;
+  map_put(arena, seen, node, node);
+  for (int i = 0; i < node->operand_count; i++) count_operations(arena, seen, node->operands[i]);
+}
+
+static int64_t choose_registers(Arena *arena, const Region *region) {
+  Nodes statements = collect_statements(arena, region);
+  NodeMap seen = {0};
+  for (int i = 0; i < statements.count; i++) count_operations(arena, &seen, statements.items[i]);
+  int64_t registers = MOST_REGISTERS;
+  while (registers > 1 && registers * seen.count > MOST_OPERATIONS) registers /= 2;
+  return registers;
+}
+
 static void tile_stage(Kernel *kernel, const Target *target, Node *node) {
   Region *region = node->regions[0];
   Extent extent = measure(region);
@@ -125,9 +140,7 @@ static void tile_stage(Kernel *kernel, const Target *target, Node *node) {
       kernel->warps ? kernel->warps * target->warp_width : choose_threads(target, extent);
   stage->fallback = new_region(kernel);
   rewrite_into(&(Rewriter){.builder = {.kernel = kernel}}, region, stage->fallback);
-  int64_t registers = MOST_REGISTERS, size = collect_statements(kernel->arena, region).count;
-  while (registers > 1 && registers * size > MOST_OPERATIONS) registers /= 2;
-  Nesting nesting = {.room = registers * stage->threads};
+  Nesting nesting = {.room = choose_registers(kernel->arena, region) * stage->threads};
   rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .hook = mark_axes, .state = &nesting},
                  region);
 }
