@@ -368,7 +368,8 @@ def sequence(draft: Draft, scope: Scope) -> Code:
     if not can_store(scope) and not can_nest(scope):
         return Code([], scope)
     lines: list[str] = []
-    for _ in draft.choices.parts("statement", (7, 2, 0.5)):
-        code = statement(draft, scope)
-        lines, scope = lines + code.lines, code.scope
+    with draft.choices.part("sequence"):
+        for _ in draft.choices.parts("statement", (7, 2, 0.5)):
+            code = statement(draft, scope)
+            lines, scope = lines + code.lines, code.scope
     return Code(lines, scope)
