@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support.build import BUILD
+from tests.support.build import BUILD, run
 
 
 def listed():
@@ -15,5 +15,5 @@ def listed():
 
 @pytest.mark.parametrize(("program", "suite", "name"), list(listed()))
 def test_unit(program, suite, name):
-    result = subprocess.run([program, suite, name], capture_output=True, text=True, timeout=120)
+    result = run(program, suite, name)
     assert result.returncode == 0, result.stdout + result.stderr
