@@ -103,11 +103,28 @@ static bool read_coordinate(isl_point *point, int variable, Wide *value) {
   return read;
 }
 
+static bool models_a_wrap(const Formula *formula) {
+  for (int i = 0; !formula->left && i < formula->affine.count; i++) {
+    Wide coefficient = formula->affine.terms[i].coefficient;
+    if (coefficient > INT64_MAX || coefficient < -INT64_MAX) return true;
+  }
+  return false;
+}
+
 static Verdict find_point(Search *search, const Assumed *assumed) {
   int64_t columns = search->system->variables.count + 1, rows = 2 * columns;
-  for (const Assumed *each = assumed; each; each = each->next) rows++;
-  search->effort_left -= rows * columns;
-  if (search->effort_left < 0) return UNDECIDED;
+  int64_t wraps = 0;
+  for (const Assumed *each = assumed; each; each = each->next) {
+    rows++;
+    wraps += models_a_wrap(each->formula);
+  }
+  // Each wrap lengthens the numbers that isl works on, which its own count does not see.
+  enum { FREE_WRAPS = 6 };
+  int64_t weight = wraps > FREE_WRAPS ? wraps - FREE_WRAPS : 1;
+  int64_t effort = rows * columns * weight * weight;
+  if (effort > search->effort_left) return UNDECIDED;
+  search->effort_left -= effort;
+
   int64_t affordable = search->effort_left * MAX_OPERATIONS / EFFORT_OF_GIVING_UP + 1;
   isl_ctx_set_max_operations(
       search->context, affordable < MAX_OPERATIONS ? (unsigned long)affordable : MAX_OPERATIONS);
