@@ -19,7 +19,7 @@ EVERYTHING = [
 
 
 def pytest(processes: int, tests: list[str], options: list[str]) -> list[str]:
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short"]
     return [*command, "--long", f"--numprocesses={processes}", "--dist=loadgroup", *tests, *options]
 
 
