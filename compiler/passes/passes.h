@@ -22,6 +22,12 @@ PassFunction widen_sums;
 PassFunction lower_accumulations;
 PassFunction stop_early_loops;
 
+// schedule/: what the annotations leave to the compiler.
+PassFunction fuse_arrays;
+PassFunction share_out_reductions;
+PassFunction specialize_views;
+PassFunction choose_schedule;
+
 // loops/: the schedule.
 PassFunction assume_conditions;
 PassFunction tile_loops;

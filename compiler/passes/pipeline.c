@@ -39,10 +39,14 @@ static const Pass passes[] = {
   {"guard-every-access",  REF,             guard_every_access},
   {"end-faulting-loops",  REF | CPU | GPU, end_faulting_loops},
   {"widen-sums",          REF,             widen_sums},
+  {"fuse-arrays",         CPU | GPU,       fuse_arrays},
+  {"share-out-reductions", CPU | GPU,      share_out_reductions},
   {"lower-accumulations", CPU | GPU,       lower_accumulations},  // the fault flags too
   {"stop-early-loops",    CPU | GPU,       stop_early_loops},     // last: it hides their ranges
 
   {"assume-conditions",    CPU | GPU,       assume_conditions},
+  {"specialize-views",     GPU,             specialize_views},
+  {"choose-schedule",      GPU,             choose_schedule},
   {"tile-loops",           CPU | GPU,       tile_loops},
   {"remove-dead-code",     CPU | GPU,       remove_dead_code},      // or it might get a stage
   {"cut-stages",           REF | CPU | GPU, cut_stages},

@@ -60,6 +60,7 @@ static Target x86_target(int level) {
                   .converts_f16 = level >= 2,
                   .warp_width = 1,
                   .max_threads = 1,
+                  .max_cluster = 1,
                   .private_bytes = 64 * KIB,
                   .widest_access = 16};
 }
@@ -98,6 +99,7 @@ static bool describe_gpu(const char *name, Target *target) {
                        .generation = nvidia_gpus[index].generation,
                        .warp_width = 32,
                        .max_threads = 1024,
+                       .max_cluster = nvidia_gpus[index].generation >= 90 ? 8 : 1,
                        .shared_bytes = 48 * KIB,
                        .private_bytes = 2 * KIB,
                        .widest_access = 16,

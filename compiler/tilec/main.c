@@ -6,7 +6,7 @@
 #include "compiler/ir/from_syntax.h"
 #include "compiler/output/explain.h"
 #include "compiler/output/threads.h"
-#include "compiler/passes/pipeline.h"
+#include "compiler/passes/configurations.h"
 #include "compiler/tilec/options.h"
 #include "lang/format.h"
 #include "lang/reading.h"
@@ -66,9 +66,7 @@ static bool lower_kernels(Command *command, const Target *target, Kernels *kerne
                              .dump = options->dump_pass,
                              .verify = options->verify,
                              .check_only = options->check};
-  for (int index = 0; index < kernels->count && !too_many_errors(command->diagnostics); index++)
-    run_passes(&compilation, kernels->items[index]);
-  finish_compilation(&compilation);
+  compile_configurations(&compilation, kernels);
   return !error_count(command->diagnostics);
 }
 

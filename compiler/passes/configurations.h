@@ -1,0 +1,9 @@
+// Takes every configuration of a program through the passes.
+#ifndef COMPILER_PASSES_CONFIGURATIONS_H
+#define COMPILER_PASSES_CONFIGURATIONS_H
+
+#include "compiler/passes/pipeline.h"
+
+void compile_configurations(Compilation *compilation, Kernels *kernels);
+
+#endif
