@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from tests.examples import plain_cases  # noqa: F401 (it adds to EXAMPLES)
 from tests.examples.cases import EXAMPLES
-from tests.support.build import KERNELS
+from tests.support.build import EXAMPLE_SOURCES
 from tests.support.launch import example_module, manifest_lines, run_everywhere
 
 
@@ -16,7 +17,7 @@ def cases():
 
 
 def test_every_example_has_cases():
-    assert set(EXAMPLES) == {path.stem for path in KERNELS.glob("*.tile")}
+    assert set(EXAMPLES) == set(EXAMPLE_SOURCES)
 
 
 @pytest.mark.parametrize(("name", "shape"), list(cases()))

@@ -7,7 +7,7 @@ from functools import partial
 
 from tests.generator import differential
 from tests.support import runs
-from tests.support.build import KERNELS, PREBUILT, prebuild, scratch
+from tests.support.build import EXAMPLE_SOURCES, PREBUILT, prebuild, scratch
 from tests.support.devices import GPU, GPU_ARCH
 from tests.support.directives import language_tests, long_tests, parse_directives
 from tests.support.repeater import REPEATER
@@ -21,7 +21,7 @@ def main() -> None:
 
     jobs = [
         partial(prebuild, source, "--arch", GPU_ARCH, suffix=suffix)
-        for source in KERNELS.glob("*.tile")
+        for source in EXAMPLE_SOURCES.values()
         for suffix in (".so", ".ptx")
     ]
     for source in (language_tests() | long_tests()).values():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 KERNELS = ROOT / "examples" / "kernels"
+EXAMPLE_SOURCES = {path.stem: path for path in sorted(KERNELS.rglob("*.tile"))}
 BUILD = (ROOT / os.environ.get("TILE_BUILD", "build")).resolve()
 TILEC = BUILD / "bin" / "tilec"
 TILERUN = BUILD / "bin" / "tilerun"

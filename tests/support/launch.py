@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 import tilert
-from tests.support.build import KERNELS, compiled
+from tests.support.build import EXAMPLE_SOURCES, compiled
 from tests.support.devices import GPU, arch_of
 from tests.support.elements import Array, Tensor, decode
 from tilert import dlpack
@@ -44,7 +44,7 @@ LAUNCH_ERRORS = (tilert.Error, StrayWriteError)
 
 
 def example_module(name: str, device: str) -> Path:
-    return compiled(KERNELS / f"{name}.tile", "--arch", arch_of(device))
+    return compiled(EXAMPLE_SOURCES[name], "--arch", arch_of(device))
 
 
 @lru_cache(maxsize=8)
