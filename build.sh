@@ -14,10 +14,12 @@ With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs w
   demo                         compile argmax, and run it on MNIST logits
   test [PYTEST OPTIONS]        the tests that need no GPU, then some again under ASan and UBSan
   test-long [PYTEST OPTIONS]   20,000 generated programs, and the huge grids and tensors
-  test-gpu --prepare           compile the GPU tests' and benchmarks' modules into build/prebuilt
+  test-gpu --prepare           compile the GPU tests' modules into build/prebuilt
   test-gpu [--sanitizer] [PYTEST OPTIONS]
                                run those modules on a GPU; builds and installs nothing
   bench [OPTIONS] [NAME ...]   time workloads beside their peers; builds and installs nothing
+  bench-report JSON [--chart SVG]
+                               print the tables of a saved run, and draw its chart
   lint                         clang-format, clang-tidy, ruff, mypy and shellcheck
 END
 }
@@ -106,6 +108,10 @@ case $command in
   test-long) test_long "$@" ;;
   test-gpu) test_gpu "$@" ;;
   bench) python3 -m tests.bench.run "$@" ;;
+  bench-report)
+    need_python
+    python3 -m tests.bench.report "$@"
+    ;;
   lint) lint ;;
   -h | --help) usage ;;
   *)

@@ -1,117 +1,194 @@
-"""Times tilec beside the peers and the floor, in one run, and prints a Markdown table."""
+"""Times tilec beside the floor and any peers, in one run, and prints Markdown tables."""
 
 import argparse
+import importlib
+import os
 import sys
-from dataclasses import replace
-from functools import cache
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-import torch
-import triton
+from tests.bench import compile_times, workers
+from tests.bench.launchers import LAUNCHERS
+from tests.bench.modules import cuda_library, tile_module
+from tests.bench.report import Report
+from tests.bench.table import Row, configurations_table, failure, progress_line
+from tests.bench.workloads import SUITES, Workload, chosen, cliffs_of
+from tests.support.build import EXAMPLE_SOURCES, PREBUILT, scratch
+from tests.support.devices import gpu_arch
 
-import tilert
-from tests.bench import peers
-from tests.bench.launchers import LAUNCHERS, peer_for
-from tests.bench.table import Row, cell, configurations_table, results_table
-from tests.support.build import KERNELS, TILEC, compiled, prebuilt_module
-from tests.support.devices import GPU_ARCH
-
-load = cache(tilert.load)
+PEERS = (
+    "torch",
+    "torch.compile",
+    "triton",
+    "triton-usual",
+    "cub",
+    "cusparse",
+    "cuda-rows",
+    "cublaslt",
+    "cudnn",
+    "all",
+)
+Source = tuple[Path, bool]  # a file, and whether it is to lose its annotations
+Modules = dict[Source, Path | str]  # or why there is none
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("./build.sh bench", description=__doc__)
-    parser.add_argument("prefixes", nargs="*", metavar="NAME", help="starts of workloads' names")
-    parser.add_argument("--peers", help="those to keep besides torch, such as triton,torch.compile")
-    parser.add_argument("--configurations", action="store_true", help="also time each allowed one")
-    parser.add_argument(
+    parser = argparse.ArgumentParser("./build.sh bench", description=__doc__, allow_abbrev=False)
+    option = parser.add_argument
+
+    def flag(name: str, text: str) -> None:
+        option(name, action="store_true", help=text)
+
+    suites = ", ".join([*SUITES, "compile"])
+    option("names", nargs="*", metavar="NAME", help=f"{suites}, or the start of workloads' names")
+    option("--peers", default="", help=f"with commas between, of {', '.join(PEERS)}")
+    flag("--bare", "a column for the memory suite's kernels with no annotations")
+    flag("--cliffs", "also time the memory suite at odd sizes and addresses")
+    flag("--configurations", "also time each allowed one")
+    option(
         "--module",
         action="append",
         default=[],
         metavar="NAME=PATH",
         help="a further column, from a module or a source; the name tilec replaces that column",
     )
+    option("--arch", help="tilec's target; by default the GPU's own")
+    flag("--ptx", "leave PTX to the driver, as for any other --arch, and make no cubins")
+    option("--json", type=Path, metavar="FILE", help="save the results there after each row")
+    option("--warm", type=int, default=0, metavar="N", help="first compile peers in N processes")
+    option("--patience", type=float, metavar="SECONDS", help="for a cell: 20, or with peers 90")
+    flag("--prepare", "only compile, into build/prebuilt, for a machine that has no tilec")
     options = parser.parse_intermixed_args()
+
     if wrong := [text for text in options.module if not Path(text.partition("=")[2]).is_file()]:
         parser.error(f"--module {wrong[0]} is not NAME=PATH, with the path of a file")
+    options.peers = list(filter(None, options.peers.split(",")))
+    if wrong := [name for name in options.peers if name not in PEERS]:
+        parser.error(f"there is no peer '{wrong[0]}'")
+    if options.json and not options.json.parent.is_dir():
+        parser.error(f"there is no folder {options.json.parent}")
+    try:
+        options.workloads = chosen([n for n in options.names or SUITES if n != "compile"])
+    except ValueError as error:
+        parser.error(str(error))
+    options.arch = options.arch or gpu_arch()
+    options.ptx |= options.arch.rstrip("a") != gpu_arch()  # a cubin suits one generation only
+    options.patience = options.patience or (90 if options.peers else 20)
     return options
 
 
-def example_ptx(name: str) -> Path:
-    """Compiled now if there is a tilec, so that a stale build/prebuilt is never timed."""
-    source = KERNELS / f"{name}.tile"
-    find = compiled if TILEC.exists() else prebuilt_module
-    return find(source, "--arch", GPU_ARCH, suffix=".ptx")
+def sources_of(workload: Workload, options: argparse.Namespace) -> dict[str, Source]:
+    """By column."""
+    example = EXAMPLE_SOURCES[LAUNCHERS[workload.kind].file]
+    sources = {"tilec": (example, False)}
+    if options.bare and workload.suite == "memory":
+        sources["bare"] = example, True
+    for name, _, path in (text.partition("=") for text in options.module):
+        sources[name] = Path(path), False
+    return {"tilec": sources["tilec"]} if workload.cliff else sources
 
 
-def with_peers(workload: peers.Workload, wanted: str | None) -> peers.Workload:
-    if wanted is None:
-        return workload
-    names = wanted.split(",")
-    kept = {name: peer for name, peer in workload.peers.items() if name in names}
-    return replace(workload, peers=kept, compiled=workload.compiled and "torch.compile" in names)
-
-
-def time_workload(workload: peers.Workload, options: argparse.Namespace) -> Row:
-    launcher = LAUNCHERS[workload.name.split()[0]]
-    paths = {"tilec": example_ptx(launcher.file)} | dict(
-        text.split("=", 1) for text in options.module
-    )
-    kernels = {name: load(path)[launcher.kernel] for name, path in paths.items()}
-    arguments = launcher.arguments(*workload.inputs())
-    pinned, chosen = {}, []
-    for name, kernel in kernels.items():
-        prefix = "" if name == "tilec" else f"{name}: "
-        try:
-            chosen.append(prefix + kernel.best(**arguments).text)
-            for each in kernel.configurations(**arguments) if options.configurations else ():
-                pinned[f"{prefix}#{each.index} {each.text}"] = kernel.pinned(each)
-        except tilert.Error as error:  # `measure` will meet it too, and say so in the table
-            print(f"{workload.name}: {name}: {error}", file=sys.stderr)
-    del arguments
-
-    ours = {name: peer_for(launcher, kernel) for name, kernel in (kernels | pinned).items()}
-    sizes, times = peers.measure(with_peers(workload, options.peers), ours)
+def outcome(future: Future[Path]) -> Path | str:
     try:
-        tilert.synchronize()
-    except tilert.FaultError as error:
-        times |= dict.fromkeys(ours, f"fault: {error}")
-    return Row(
-        workload.name,
-        ours={name: times[name] for name in kernels},
-        peers={name: time for name, time in times.items() if name not in ours},
-        floor=None if workload.flops else peers.floor_microseconds(*sizes),
-        chosen="; ".join(chosen),
-        configurations={name: times[name] for name in pinned},
+        return future.result()
+    except Exception as error:
+        print(error, file=sys.stderr)
+        return failure(error)
+
+
+def compile_everything(options: argparse.Namespace) -> tuple[Modules, bool]:
+    """On all processors, while PyTorch is imported. Also says whether nothing failed."""
+    sources = [s for w in options.workloads for s in sources_of(w, options).values()]
+    libraries = ["cub", "streams"] if {"cub", "all"} & set(options.peers) else ["streams"]
+    suffix = ".ptx" if options.ptx else ".cubin"
+    make = partial(tile_module, arch=options.arch, suffix=suffix, keep=options.prepare)
+    if options.prepare:
+        PREBUILT.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        built = [pool.submit(cuda_library, name, gpu_arch()) for name in libraries]
+        futures = {s: pool.submit(make, *s) for s in dict.fromkeys(sources)}
+        if not options.prepare:
+            importlib.import_module("tests.bench.measure")
+    modules = {source: outcome(future) for source, future in futures.items()}
+    return modules, all(
+        isinstance(made, Path) for made in [*map(outcome, built), *modules.values()]
     )
+
+
+def warm_peers(options: argparse.Namespace) -> None:
+    """Keeps the code that they compile, but not what they chose while sharing the GPU."""
+    from tests.bench import measure
+
+    folder = Path(scratch().name)
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
+    os.environ["TRITON_CACHE_DIR"] = str(folder / "triton")
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    workers.at_once(
+        options.workloads, lambda w: measure.compile_peers(w, options.peers), options.warm, 60
+    )
+    for choice in folder.rglob("*.best_config"):
+        choice.unlink()
+
+
+def timed_rows(options: argparse.Namespace, modules: Modules) -> Iterator[tuple[str, Row]]:
+    """Each with a description of the machine."""
+    from tests.bench import measure
+
+    jobs = list(options.workloads)
+    if options.cliffs:
+        jobs += [cliff for w in options.workloads if w.suite == "memory" for cliff in cliffs_of(w)]
+
+    def empty_row(workload: Workload) -> Row:
+        return Row(workload.name, suite=workload.suite, cliff=workload.cliff)
+
+    def work(workload: Workload) -> Iterator[tuple[str, Row]]:
+        ours = {name: modules[source] for name, source in sources_of(workload, options).items()}
+        peers = [] if workload.cliff else options.peers
+        rows = measure.fill_row(empty_row(workload), workload, ours, peers, options.configurations)
+        return ((measure.machine(), row) for row in rows)
+
+    outcomes = workers.in_turn(jobs, work, measure.gpu_is_sound, options.patience)
+    for workload, (state, trouble) in zip(jobs, outcomes, strict=True):
+        machine, row = state or ("", empty_row(workload))
+        if trouble:
+            row.interrupt(trouble)
+        yield machine, row
 
 
 def main() -> int:
-    options = parse_options()
-    workloads = list(peers.workloads())
-    for prefix in options.prefixes:
-        if not any(workload.name.startswith(prefix) for workload in workloads):
-            print(f"no workload's name starts with '{prefix}'", file=sys.stderr)
-            return 2
-    torch.backends.cudnn.benchmark = True
-    rows = []
-    for workload in workloads:
-        if workload.name.startswith(tuple(options.prefixes) or ""):
-            row = time_workload(workload, options)
-            rows.append(row)
-            torch.cuda.empty_cache()
-            # At once, so that a run which is cut short leaves its figures.
-            times = row.ours | row.peers | {"floor": row.floor}
-            cells = (f"{name} {cell(time)}" for name, time in times.items() if time is not None)
-            print(f"{row.workload}: {', '.join(cells)}; {row.chosen}", file=sys.stderr, flush=True)
+    start, options, report = time.monotonic(), parse_options(), Report()
+
+    def progress(text: str) -> None:
+        """At once, so that a run which is cut short leaves its figures."""
+        print(f"[{time.monotonic() - start:.0f} s] {text}", file=sys.stderr, flush=True)
+        if options.json:
+            report.save(options.json)
+
+    scratch()  # before any thread or child asks for it
+    if "compile" in options.names and not options.prepare:
+        report.compile_times = compile_times.tables(options.arch)  # while nothing else runs
+        progress("timed the compilers")
+    if options.workloads:
+        modules, all_built = compile_everything(options)
+        progress(f"{len(modules)} modules for {options.arch}")
+        if options.prepare:
+            return int(not all_built)
+        if options.warm and options.peers:
+            warm_peers(options)
+            progress("compiled the peers")
+        for machine, row in timed_rows(options, modules):
+            report.machine = (
+                f"{machine}; tilec built for {options.arch}" if machine else report.machine
+            )
+            report.rows.append(row)
+            progress(progress_line(row, report.rows))
             if row.configurations:
                 print(f"\n{configurations_table(row)}\n", flush=True)
-    print(
-        f"\nMicroseconds on an {torch.cuda.get_device_name()}, with torch {torch.__version__},",
-        end="",
-    )
-    print(f" triton {triton.__version__} and CUDA {torch.version.cuda}.\n\n{results_table(rows)}")
-    return int(any(isinstance(time, str) for row in rows for time in row.ours.values()))
+    print(f"\n{report.text()}")
+    return int(any(row.has_failed() for row in report.rows))
 
 
 if __name__ == "__main__":

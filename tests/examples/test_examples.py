@@ -1,12 +1,13 @@
 """Every program of examples/kernels agrees with NumPy, in every configuration."""
 
-import numpy as np
 import pytest
 
 from tests.examples import plain_cases  # noqa: F401 (it adds to EXAMPLES)
-from tests.examples.cases import EXAMPLES
+from tests.examples.cases import EXAMPLES, softmax
+from tests.examples.checks import check_case
 from tests.support.build import EXAMPLE_SOURCES
-from tests.support.launch import example_module, manifest_lines, run_everywhere
+from tests.support.devices import CLUSTER_SIMULATOR
+from tests.support.launch import example_module
 
 
 def cases():
@@ -22,16 +23,14 @@ def test_every_example_has_cases():
 
 @pytest.mark.parametrize(("name", "shape"), list(cases()))
 def test_example(target_device, name, shape):
-    module = example_module(name, target_device)
-    kernel = manifest_lines(module, "kernel")[0].split()[0]
-    case = EXAMPLES[name][0](*shape)
-    for configuration, results in run_everywhere(
-        module, kernel, target_device, case.arguments
-    ).items():
-        for result, want in case.expected.items():
-            got = results[result]
-            wrong = ~(abs(got - want) <= case.slack[result])
-            assert not wrong.any(), (
-                f"{configuration}: {wrong.sum()} wrong in '{result}', first at "
-                f"{np.argwhere(wrong)[0]}: {got[wrong][0]}, not {want[wrong][0]}"
-            )
+    check_case(example_module(name, target_device), target_device, EXAMPLES[name][0](*shape))
+
+
+@pytest.mark.xdist_group("softmax in clusters")
+@pytest.mark.parametrize(
+    "shape",
+    [("f32", 2, 20011), ("bf16", 3, 50257), ("bf16", 1, 131072), ("f32", 1, 131073)],
+    ids=str,
+)
+def test_softmax_of_rows_that_span_a_cluster(shape):
+    check_case(example_module("softmax", CLUSTER_SIMULATOR), CLUSTER_SIMULATOR, softmax(*shape))

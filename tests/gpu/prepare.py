@@ -1,4 +1,4 @@
-"""Compiles every module that the GPU tests and the benchmarks need into build/prebuilt."""
+"""Compiles every module that the GPU tests need into build/prebuilt."""
 
 import os
 import shutil
@@ -8,22 +8,19 @@ from functools import partial
 from tests.generator import differential
 from tests.support import runs
 from tests.support.build import EXAMPLE_SOURCES, PREBUILT, prebuild, scratch
-from tests.support.devices import GPU, GPU_ARCH
+from tests.support.devices import GPU, gpu_arch
 from tests.support.directives import language_tests, long_tests, parse_directives
 from tests.support.repeater import REPEATER
 
 
 def main() -> None:
-    shutil.rmtree(PREBUILT, ignore_errors=True)
-    PREBUILT.mkdir()
+    PREBUILT.mkdir(exist_ok=True)
+    for stale in PREBUILT.glob("*.so.xz"):  # the rest is the benchmark's
+        stale.unlink()
     shutil.copy(REPEATER, PREBUILT)
     scratch()  # before any thread asks for it
 
-    jobs = [
-        partial(prebuild, source, "--arch", GPU_ARCH, suffix=suffix)
-        for source in EXAMPLE_SOURCES.values()
-        for suffix in (".so", ".ptx")
-    ]
+    jobs = [partial(prebuild, source, "--arch", gpu_arch()) for source in EXAMPLE_SOURCES.values()]
     for source in (language_tests() | long_tests()).values():
         variants = {runs.module_options(line, (GPU,)) for line in parse_directives(source).runs}
         jobs += [partial(prebuild, source, *options) for options in variants]

@@ -7,6 +7,7 @@ import sys
 import tempfile
 
 from tests.support.build import ROOT
+from tests.support.devices import gpu_arch
 
 TOOLS = ("memcheck", "racecheck", "synccheck", "initcheck")
 EXAMPLES = ["tests/examples/test_argmax.py", "tests/examples/test_examples.py"]
@@ -52,6 +53,7 @@ def main() -> int:
     os.chdir(ROOT)
     os.environ |= {"TILE_PREBUILT": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     os.environ |= {"PYTEST_PLUGINS": "xdist.plugin", "OMP_NUM_THREADS": "1"}
+    os.environ["TILE_GPU_ARCH"] = gpu_arch()  # so that each process need not ask
     if not options.sanitizer:
         return subprocess.call(pytest(options.processes, EVERYTHING, rest))
     os.environ["TILE_EXACT_ALLOCATIONS"] = "1"

@@ -60,7 +60,9 @@ def module_path(source: Path, options: tuple[str, ...], suffix: str) -> Path:
 
 def prebuilt_module(source: Path, *options: str, suffix: str = ".so") -> Path:
     module = module_path(source, options, suffix)
-    module.write_bytes(lzma.decompress((PREBUILT / f"{module.name}.xz").read_bytes()))
+    if not (packed := PREBUILT / f"{module.name}.xz").exists():
+        raise CompileError(f"{source.name} was not prepared for {' '.join(options)} as {suffix}")
+    module.write_bytes(lzma.decompress(packed.read_bytes()))
     return module
 
 

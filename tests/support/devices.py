@@ -1,5 +1,8 @@
 """The devices that the tests run on."""
 
+import os
+import re
+import shutil
 from functools import cache
 
 from tests.support.build import TILERUN, USES_PREBUILT, run
@@ -7,11 +10,22 @@ from tests.support.build import TILERUN, USES_PREBUILT, run
 GPU = "cuda:0"
 GPU_ARCH = "sm_80"
 SIMULATOR = f"sim:{GPU_ARCH}"
+CLUSTER_SIMULATOR = "sim:sm_90"
 HOST_DEVICES = ("ref", "cpu", SIMULATOR)
 
 
+@cache
+def gpu_arch() -> str:
+    """TILE_GPU_ARCH, or else the GPU's own, or else sm_90. It does not open the GPU."""
+    if named := os.environ.get("TILE_GPU_ARCH"):
+        return named
+    query = ("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
+    found = shutil.which(query[0]) and re.match(r"(\d+)\.(\d)", run(*query).stdout)
+    return f"sm_{found[1]}{found[2]}" if found else "sm_90"
+
+
 def arch_of(device: str) -> str:
-    return GPU_ARCH if device == GPU else device
+    return gpu_arch() if device == GPU else device
 
 
 @cache
