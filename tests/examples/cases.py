@@ -205,9 +205,13 @@ def softmax(element: str, m: int, n: int) -> Case:
     return Case({"x": x}).giving("y", element, want, (4e-6 + 2e-7 * n**0.5) * want)
 
 
-@example((139, 50, 70), (1, 1, 2), (5, 3, 1), (0, 0, 1))
-def spmv(rows: int, columns: int, longest: int) -> Case:
+@example(
+    *((139, 50, 70), (1, 1, 2), (5, 3, 1), (0, 0, 1)),
+    (1100, 9, 4, 32, 33, 2048, 2049, 8193, 2500),
+)
+def spmv(rows: int, columns: int, longest: int, *outliers: int) -> Case:
     lengths = integers(0, longest, rows)
+    lengths[np.linspace(0, rows - 1, len(outliers), dtype=int)] = outliers
     count = int(lengths.sum())
     column, value, x = (
         integers(0, columns + 1, count),
