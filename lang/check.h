@@ -32,6 +32,7 @@ typedef struct {
   LIST(Clause) clauses;
   bool has_key, fast_math, strict_math;
   int warps, cluster;  // or 0
+  int schedule;        // or -1
   const Term *body;
   int slot_count;
 } CheckedKernel;

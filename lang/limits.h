@@ -20,6 +20,7 @@ enum {
   MAX_SIZES = 63,             // of a kernel: the manifest has a bit for each
   MAX_CONFIGURATIONS = 1024,  // of a kernel, after `where`
   MAX_COMBINATIONS = 32768,   // and before it
+  SCHEDULES = 2,              // automatic ones, for the tuner to try
   MAX_KERNEL_TERMS = 250000,  // in one configuration, with functions inlined
   MAX_PROGRAM_TERMS = 4000000,
   CONFIGURATION_TERMS = 400,  // what an empty configuration costs, and so counts as

@@ -51,6 +51,12 @@ static void grow_table(Kernel *kernel) {
   kernel->expressions = table;
 }
 
+void own_expressions(Kernel *kernel) {
+  const struct ExpressionTable *table = kernel->expressions;
+  kernel->expressions =
+      arena_copy(kernel->arena, table, sizeof *table + sizeof(Node *) * (size_t)table->capacity);
+}
+
 Node *allocate_node(Kernel *kernel, const Node *sketch) {
   Node *node = NEW(kernel->arena, Node);
   *node = *sketch;

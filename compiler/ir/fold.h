@@ -11,5 +11,6 @@ Range range_of(const Node *sketch);
 bool has_order(const Node *integer);  // its range orders as its type does: all but a large u64
 bool range_fits(Range range, Type type);
 Node *allocate_node(Kernel *kernel, const Node *sketch);
+void own_expressions(Kernel *kernel);  // gives it a copy of the table that it has from another
 
 #endif

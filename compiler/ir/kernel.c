@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "compiler/ir/build.h"
+#include "compiler/ir/fold.h"
+#include "compiler/ir/rewrite.h"
 
 Kernel *kernel_create(Arena *parent) {
   Arena *arena = arena_create(parent);
@@ -11,6 +12,17 @@ Kernel *kernel_create(Arena *parent) {
   kernel->body = new_region(kernel);
   kernel->allowed = make_bool(kernel, true);
   kernel->workspace_bytes = kernel->counter_bytes = make_index(kernel, 0);
+  return kernel;
+}
+
+Kernel *kernel_copy(Arena *parent, const Kernel *original) {
+  Arena *arena = arena_create(parent);
+  Kernel *kernel = arena_copy(arena, original, sizeof *original);
+  kernel->arena = arena;
+  // With no room left, a list moves before it grows.
+  kernel->settings.capacity = kernel->sites.capacity = kernel->remarks.capacity = 0;
+  own_expressions(kernel);
+  rewrite_kernel(kernel, NULL, NULL);
   return kernel;
 }
 

@@ -84,6 +84,7 @@ struct Kernel {
   Nodes keys;     // launch values
   Node *allowed;  // a launch value: the `where` clauses, and that each `pick` chooses this value
   int warps, cluster;  // 0 leaves it to the compiler
+  int schedule;        // which of the automatic ones; -1 leaves it to the tuner
   MathMode math;
   Region *body;
   LIST(Site) sites;
@@ -91,6 +92,7 @@ struct Kernel {
   // From the passes.
   Node *workspace_bytes, *counter_bytes;  // launch values
   const char *dropped;                    // why this configuration is left out, or NULL
+  bool has_other_schedules;               // they would give it other code
   LIST(Remark) remarks;
 
   int node_count;
@@ -100,6 +102,9 @@ struct Kernel {
 typedef LIST(Kernel *) Kernels;
 
 Kernel *kernel_create(Arena *parent);  // with an empty body, and allowed everywhere
+// A copy that can go through the passes on its own. It shares the expressions made so far, so the
+// original must outlive it.
+Kernel *kernel_copy(Arena *parent, const Kernel *original);
 int add_site(Kernel *kernel, Site site);
 void add_remark(Kernel *kernel, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -1,7 +1,43 @@
 #include "compiler/passes/configurations.h"
 
+// A kernel with settings of its own has the tuning space that its author wants.
+static bool may_try_schedules(const Compilation *compilation, const Kernel *kernel) {
+  return compilation->target->level == LEVEL_THREADS && !compilation->check_only &&
+         kernel->schedule < 0 && !kernel->settings.count;
+}
+
+static void name_schedule(Kernel *kernel, int schedule) {
+  const char *text = arena_format(kernel->arena, "%d", schedule);
+  APPEND(kernel->arena, kernel->settings, (Setting){"schedule", text, .input = -1});
+}
+
+// Adds the kernel to `compiled`, and after it a copy for each other automatic schedule.
+static void compile_schedules(Compilation *compilation, Kernel *kernel, Kernels *compiled,
+                              int *next_serial) {
+  Kernel *written = may_try_schedules(compilation, kernel) ? kernel_copy(compilation->arena, kernel) : NULL;
+  APPEND(compilation->arena, *compiled, kernel);
+  bool has_others = run_passes(compilation, kernel) && kernel->has_other_schedules;
+  if (!written) return;
+  if (!has_others) {
+    arena_free(written->arena);
+    return;
+  }
+  name_schedule(kernel, 0);
+  for (int schedule = 1; schedule < SCHEDULES; schedule++) {
+    Kernel *other = kernel_copy(compilation->arena, written);
+    other->serial = (*next_serial)++;
+    other->schedule = schedule;
+    name_schedule(other, schedule);
+    APPEND(compilation->arena, *compiled, other);
+    run_passes(compilation, other);
+  }
+}
+
 void compile_configurations(Compilation *compilation, Kernels *kernels) {
+  Kernels compiled = {0};
+  int next_serial = kernels->count ? kernels->items[kernels->count - 1]->serial + 1 : 0;
   for (int index = 0; index < kernels->count && !too_many_errors(compilation->diagnostics); index++)
-    run_passes(compilation, kernels->items[index]);
+    compile_schedules(compilation, kernels->items[index], &compiled, &next_serial);
+  *kernels = compiled;
   finish_compilation(compilation);
 }

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/pipeline.h"
 
+// The list gains the automatic schedules that are worth tuning, each after its kernel.
 void compile_configurations(Compilation *compilation, Kernels *kernels);
 
 #endif

@@ -1,5 +1,7 @@
 #include "compiler/passes/workspace.h"
 
+#include "compiler/passes/schedule/branches.h"
+
 enum { ALIGNMENT = 256, LEAST_GUESS = 1 << 16 };
 
 typedef struct {
@@ -130,6 +132,20 @@ Node *reserve_counters(Kernel *kernel, Node *count) {
   Node *address = reserve(kernel, CONTEXT_COUNTERS, &kernel->counter_bytes, TYPE_U32,
                           make_capacity(kernel, 1, &count));
   return make_tensor(kernel, global_buffer(kernel, "counters", TYPE_U32, 1), address, &count, NULL);
+}
+
+Reserved reserved_so_far(const Kernel *kernel) {
+  return (Reserved){kernel->workspace_bytes, kernel->counter_bytes};
+}
+
+void reserve_only_for(Kernel *kernel, const Node *statement, Reserved before) {
+  Nodes conditions = launch_conditions_around(kernel, statement);
+  Node *reached = make_bool(kernel, true);
+  for (int i = conditions.count - 1; i >= 0; i--)
+    reached = make_and(kernel, reached, conditions.items[i]);
+  kernel->workspace_bytes =
+      make_select(kernel, reached, kernel->workspace_bytes, before.workspace_bytes);
+  kernel->counter_bytes = make_select(kernel, reached, kernel->counter_bytes, before.counter_bytes);
 }
 
 Node *build_array_at(Builder *builder, const Buffer *array, Node *const *extents, Node *address,

@@ -84,6 +84,7 @@ static void read_pins(Checker *checker, const Program *program, const char *cons
   NameTable pinnable = {0};
   bind_name(checker->arena, &pinnable, "warps", checker);
   bind_name(checker->arena, &pinnable, "cluster", checker);
+  bind_name(checker->arena, &pinnable, "schedule", checker);
   for (int i = 0; count && i < program->items.count; i++) {
     collect_pinnable(checker, program->items.items[i], &pinnable);
   }

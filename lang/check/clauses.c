@@ -120,19 +120,20 @@ static const Term *check_default(Checker *checker, const Symbol *parameter) {
   return require_constant(checker, assign_as(checker, value, parameter->type), "a default");
 }
 
-// `warps` or `cluster`, which `-D` may set even where nothing declares it.
-static int check_launch_setting(Checker *checker, const char *name, int largest) {
+// A name that the compiler reads, which `-D` may set even where nothing declares it. It is one
+// below `least` if it has no value.
+static int check_launch_setting(Checker *checker, const char *name, int least, int largest) {
   const Symbol *symbol = find_symbol(checker, name);
   const Syntax *pin = find_name(&checker->globals->pins, name);
   const Term *value = pin ? check_literal(checker, pin, "a -D value") : NULL;
   if (symbol && symbol->kind == SYMBOL_CONSTANT) value = symbol->known;
-  if (!value) return 0;
+  if (!value) return least - 1;
   if (value->is_literal && value->constant.kind == CONSTANT_INTEGER &&
-      value->constant.integer >= 1 && value->constant.integer <= largest) {
+      value->constant.integer >= least && value->constant.integer <= largest) {
     return (int)value->constant.integer;
   }
-  fail(checker, value->span, "'%s' must be an integer from 1 to %d", name, largest);
-  return 0;
+  fail(checker, value->span, "'%s' must be an integer from %d to %d", name, least, largest);
+  return least - 1;
 }
 
 void check_kernel_head(Configuration *configuration) {
@@ -147,6 +148,7 @@ void check_kernel_head(Configuration *configuration) {
   for (int i = 0; i < kernel->parameters.count; i++) {
     APPEND(checker->arena, kernel->defaults, check_default(checker, kernel->parameters.items[i]));
   }
-  kernel->warps = check_launch_setting(checker, "warps", MAX_WARPS);
-  kernel->cluster = check_launch_setting(checker, "cluster", MAX_CLUSTER);
+  kernel->warps = check_launch_setting(checker, "warps", 1, MAX_WARPS);
+  kernel->cluster = check_launch_setting(checker, "cluster", 1, MAX_CLUSTER);
+  kernel->schedule = check_launch_setting(checker, "schedule", 0, SCHEDULES - 1);
 }

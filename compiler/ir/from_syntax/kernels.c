@@ -192,6 +192,7 @@ static bool add_kernel(const CheckedKernel *checked, void *state) {
   kernel->has_key = checked->has_key;
   kernel->warps = checked->warps;
   kernel->cluster = checked->cluster;
+  kernel->schedule = checked->schedule;
   kernel->math = checked->fast_math ? MATH_FAST : checked->strict_math ? MATH_STRICT : MATH_DEFAULT;
   Arena *scratch = arena_create(module->arena);
   Lowering lowering = {.kernel = kernel,

@@ -1,5 +1,6 @@
 // Checks that each array of a `@fuse(t, ...)` could be computed inside the loop, tile by tile.
 #include "compiler/analysis/conflict.h"
+#include "compiler/passes/loops/fusion.h"
 #include "compiler/passes/loops/header.h"
 #include "compiler/passes/loops/report_dependence.h"
 #include "compiler/passes/passes.h"
@@ -13,17 +14,6 @@ typedef struct {
 } Fusion;
 
 static const char *array_name(const Fusion *fusion) { return fusion->array->buffer->name; }
-
-// The statement beside the array's declaration that holds `statement`.
-static Node *holder_of(const Node *array, Node *statement) {
-  while (statement && statement->parent != array->parent) statement = owner_of(statement);
-  return statement;
-}
-
-static Node *definition_of(const Survey *survey, const Node *array) {
-  Accesses writes = writes_in(survey, array, whole_kernel(survey));
-  return writes.count > 0 ? holder_of(array, writes.items[0].statement) : NULL;
-}
 
 static Node *find_array(Node *loop, const Buffer *buffer) {
   for (Node *seen = loop; seen; seen = seen->previous ? seen->previous : owner_of(seen)) {
@@ -71,24 +61,11 @@ static bool check_users(const Fusion *fusion) {
 
 // Whether `write` can overwrite what `input` reads before `reader` needs the element made from it.
 static Verdict overwrites(const Fusion *fusion, Access input, Access write, Access reader) {
-  const Survey *survey = fusion->survey;
-  Node *const *nest = fusion->nest.items;
-  Stretch repeated = {stretch_of(survey, fusion->array).first, whole_kernel(survey).last};
-  Question *question = question_create(survey, repeated);
-  assume_same_element(question, 0, input, 1, write);
-  const Formula *too_soon = formula_constant(true);
+  Node *first = fusion->nest.items[0];
   // An iteration may overwrite what only it needs.
-  if (is_inside(write.statement, nest[0]) && is_inside(reader.statement, nest[0]) &&
-      loop_around(nest[0]) == loop_around(fusion->array)) {
-    Access made = writes_in(survey, fusion->array, repeated).items[0];
-    assume_same_element(question, 0, made, 2, reader);
-    const Formula *before = runs_earlier(question, 1, 2, nest, fusion->nest.count);
-    too_soon = formula_either(&question->system, before,
-                              runs_earlier(question, 2, 1, nest, fusion->nest.count));
-  }
-  Verdict verdict = ask(question, too_soon);
-  question_free(question);
-  return verdict;
+  bool is_shared = is_inside(write.statement, first) && is_inside(reader.statement, first) &&
+                   loop_around(first) == loop_around(fusion->array);
+  return overwrites_input(fusion->survey, input, write, reader, is_shared ? &fusion->nest : NULL);
 }
 
 static bool check_input(const Fusion *fusion, Access input) {
@@ -141,8 +118,6 @@ static bool check_header(Diagnostics *diagnostics, const Survey *survey, Node *f
       fusion.definition = fusion.array ? definition_of(survey, fusion.array) : NULL;
       if (!fusion.definition) continue;  // it has no elements
       legal &= check_users(&fusion) && check_definition(&fusion);
-      add_remark(survey->kernel, annotation->span, "'%s' is not fused: it goes through memory",
-                 array_name(&fusion));
     }
   }
   return legal;

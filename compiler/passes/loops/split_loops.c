@@ -23,7 +23,7 @@ typedef struct {
   Nodes ahead;  // what precedes the split loop, inside those and out
   Node *loop;
   LIST(Accumulator) accumulators;
-  Node *tile_number, *part;
+  Node *tile_number, *part, *parts;
 } Split;
 
 static bool is_tile_loop(const Node *node) {
@@ -177,7 +177,7 @@ static void build_rest(const Split *split, Builder builder) {
   Rewriter rewriter = {.builder = builder};
   Node **indices = open_half(split, &rewriter);
   Loop parts = {.name = "part", .over_block = true, .carries = original->carries};
-  indices[1] = build_counted(&rewriter.builder, make_index(split->kernel, original->parts), &parts);
+  indices[1] = build_counted(&rewriter.builder, split->parts, &parts);
   Builder inside = builder_in(&rewriter.builder, indices[1]->regions[0]);
   for (int i = 0; i < split->accumulators.count; i++) {
     const Accumulator *accumulator = &split->accumulators.items[i];
@@ -193,8 +193,16 @@ static void build_rest(const Split *split, Builder builder) {
   }
 }
 
-static void reserve_partials(Split *split, Node *tiles, Node *parts) {
-  Node *extents[2 + MAX_RANK] = {tiles, parts};
+// Where the launch can tell, parts that would be empty are left out.
+static Node *count_parts(Kernel *kernel, const Node *loop) {
+  Node *count = loop_count(loop), *asked = make_index(kernel, loop->loop->parts);
+  if (!is_launch_value(count)) return asked;
+  Node *used = make_binary(kernel, IR_CDIV, count, make_binary(kernel, IR_CDIV, count, asked));
+  return make_binary(kernel, IR_MIN, make_with(kernel, IR_MAX, used, 1), asked);
+}
+
+static void reserve_partials(Split *split, Node *tiles) {
+  Node *extents[2 + MAX_RANK] = {tiles, split->parts};
   for (int i = 0; i < split->tile.count; i++) {
     extents[2 + i] = make_index(split->kernel, loop_bound(split->tile.items[i]));
   }
@@ -212,7 +220,7 @@ static void split_stage(Kernel *kernel, Node *stage) {
   Split split = {.kernel = kernel, .tile_number = make_index(kernel, 0)};
   if (!find_split(&split, grid_body(stage))) return;
   find_within(split.loop, note_accumulator, &split);
-  Node *tiles = make_index(kernel, 1), *parts = make_index(kernel, split.loop->loop->parts);
+  Node *tiles = make_index(kernel, 1), *parts = split.parts = count_parts(kernel, split.loop);
   Nodes grid = grid_loops(kernel, stage);
   for (int i = 0; i < grid.count; i++) {
     Node *count = loop_count(grid.items[i]);
@@ -227,7 +235,8 @@ static void split_stage(Kernel *kernel, Node *stage) {
     split.loop->loop->parts = 0;
     return;
   }
-  reserve_partials(&split, tiles, parts);
+  Reserved before = reserved_so_far(kernel);
+  reserve_partials(&split, tiles);
   Builder builder = {kernel, new_region(kernel), NULL, split.loop->span};
   const char *name = arena_format(kernel->arena, "parts of %s", split.loop->loop->name);
   split.part = build_counted(&builder, parts, &(Loop){.name = name, .runs = RUNS_ON_GRID});
@@ -237,6 +246,7 @@ static void split_stage(Kernel *kernel, Node *stage) {
     Node *operands[] = {reserve_counters(kernel, tiles), split.tile_number, parts};
     build_rest(&split, build_when(&builder, build(&builder, IR_ARRIVE, TYPE_BOOL, 3, operands)));
   }
+  reserve_only_for(kernel, stage, before);
   replace_statements(grid_body(stage), split.part->parent);
 }
 

@@ -1,0 +1,102 @@
+#include "compiler/passes/schedule/branches.h"
+
+#include "compiler/analysis/assumptions.h"
+#include "compiler/ir/print.h"
+
+Chain open_chain(Kernel *kernel, Node *statement) {
+  Chain chain = {.statement = statement, .rest = builder_after(kernel, statement)};
+  remove_statement(statement);
+  return chain;
+}
+
+static Rewriter assume_failures(const Chain *chain) {
+  Rewriter rewriter = {.builder = chain->rest};
+  for (int i = 0; i < chain->failed.count; i++)
+    assume(&rewriter, make_not(chain->rest.kernel, chain->failed.items[i]));
+  return rewriter;
+}
+
+Rewriter assume_branch(const Chain *chain, Node *condition) {
+  Rewriter rewriter = assume_failures(chain);
+  assume(&rewriter, condition);
+  return rewriter;
+}
+
+Nodes add_branch(Chain *chain, Node *condition) {
+  Kernel *kernel = chain->rest.kernel;
+  Rewriter rewriter = assume_failures(chain);
+  Node *folded = rewrite_value(&rewriter, condition);
+  if (chain->is_closed || is_integer_constant(folded, false)) return (Nodes){0};
+  chain->is_closed = is_constant(folded);
+  if (!chain->is_closed) {
+    Node *choice = build_if(&chain->rest, condition, TYPE_VOID);
+    rewriter.builder = builder_in(&chain->rest, choice->regions[0]);
+    chain->rest = builder_in(&chain->rest, choice->regions[1]);
+    APPEND(kernel->arena, chain->failed, condition);
+    assume(&rewriter, condition);
+  }
+  Region *copy = new_region(kernel);
+  rewrite_statement(&(Rewriter){.builder = builder_in(&rewriter.builder, copy), .bound = rewriter.bound},
+                    chain->statement);
+  Nodes statements = {0};
+  EACH_STATEMENT (statement, copy) {
+    remove_statement(statement);
+    insert_statement(rewriter.builder.region, rewriter.builder.before, statement);
+    APPEND(kernel->arena, statements, statement);
+  }
+  return statements;
+}
+
+Nodes launch_conditions_around(Kernel *kernel, const Node *statement) {
+  Nodes conditions = {0};
+  for (Node *owner; (owner = owner_of(statement)); statement = owner) {
+    if (owner->operation != IR_IF || !is_launch_value(owner->operands[0])) continue;
+    Node *condition = owner->operands[0];
+    APPEND(kernel->arena, conditions,
+           statement->parent == owner->regions[0] ? condition : make_not(kernel, condition));
+  }
+  return conditions;
+}
+
+static const char *describe_condition(Kernel *kernel, Node *condition) {
+  Arena *arena = kernel->arena;
+  Node *const *operands = condition->operands;
+  if (condition->operation == IR_NOT)
+    return arena_format(arena, "!(%s)", describe_condition(kernel, operands[0]));
+  if (condition->operation != IR_AND) return value_text(arena, condition);
+  return arena_format(arena, "%s && %s", describe_condition(kernel, operands[0]),
+                      describe_condition(kernel, operands[1]));
+}
+
+const char *describe_conditions_around(Kernel *kernel, const Node *statement) {
+  Nodes conditions = launch_conditions_around(kernel, statement);
+  Rewriter said = {.builder = {.kernel = kernel}};
+  const char *text = NULL;
+  for (int i = 0; i < conditions.count; i++) {
+    if (is_integer_constant(rewrite_value(&said, conditions.items[i]), true)) continue;
+    assume(&said, conditions.items[i]);
+    const char *own = describe_condition(kernel, conditions.items[i]);
+    text = text ? arena_format(kernel->arena, "%s && %s", own, text) : own;
+  }
+  return text;
+}
+
+Node *make_at_most(Kernel *kernel, Node *value, int64_t limit) {
+  enum { LARGEST = 1 << 30 };
+  Node *plain = make_with(kernel, IR_LE, value, limit);
+  if (is_constant(plain) || value->operand_count != 2 || limit < 0 || limit > LARGEST) return plain;
+  Node *left = value->operands[0], *right = value->operands[1];
+  bool may_wrap = value->range.low == INT64_MIN || value->range.high == INT64_MAX;
+  if (may_wrap || !is_constant(right) || integer_of(right) < -LARGEST || integer_of(right) > LARGEST)
+    return plain;
+  int64_t constant = integer_of(right);
+  if (value->operation == IR_MAX) return make_at_most(kernel, left, limit);
+  if (value->operation == IR_ADD) return make_at_most(kernel, left, limit - constant);
+  if (constant <= 0) return plain;
+  switch (value->operation) {
+    case IR_MUL: return make_at_most(kernel, left, limit / constant);
+    case IR_DIV: return make_at_most(kernel, left, (limit + 1) * constant - 1);
+    case IR_CDIV: return make_at_most(kernel, left, limit * constant);
+    default: return plain;
+  }
+}
