@@ -41,6 +41,8 @@ Node **access_values(const Node *access) {
 
 bool may_share_memory(const Node *buffer, const Node *other) {
   int group = buffer->buffer->alias_group;
+  // Where an assumption narrows its sizes, one tensor has several nodes.
+  if (buffer->operation == IR_TENSOR && buffer->buffer == other->buffer) return true;
   return buffer == other || (group > 0 && group == other->buffer->alias_group);
 }
 

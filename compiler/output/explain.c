@@ -11,13 +11,24 @@ static void print_indented(Text *text, const char *lines, int indent) {
   text_format(text, "%s\n", lines);
 }
 
+static void explain_plan(Text *text, const Region *region, int indent);
+
+static void explain_choice(Text *text, const Node *choice, int indent) {
+  text_format(text, "if %s:\n", value_text(text->arena, choice->operands[0]));
+  explain_plan(text, choice->regions[0], indent + 2);
+  const Node *next = only_statement(choice->regions[1]);
+  if (next && next->operation == IR_IF) {
+    text_format(text, "%*selse ", indent, "");
+    explain_choice(text, next, indent);
+  } else if (choice->regions[1]->first) {
+    text_format(text, "%*selse:\n", indent, "");
+    explain_plan(text, choice->regions[1], indent + 2);
+  }
+}
+
 static void explain_plan(Text *text, const Region *region, int indent) {
   EACH_STATEMENT (statement, region) {
     if (statement->operation == IR_YIELD) continue;
-    const char *operand =
-        statement->operand_count
-            ? value_text(text->arena, statement->operands[statement->operation == IR_FOR])
-            : "";
     text_format(text, "%*s", indent, "");
     switch (statement->operation) {
       case IR_STAGE:
@@ -26,16 +37,14 @@ static void explain_plan(Text *text, const Region *region, int indent) {
         print_indented(text, statement->stage->description, indent + 2);
         continue;
       case IR_READ_BACK: text_format(text, "waits, and reads a value back\n"); continue;
-      case IR_FOR: text_format(text, "%s times, for %s:\n", operand, statement->loop->name); break;
-      case IR_IF: text_format(text, "if %s:\n", operand); break;
+      case IR_FOR: text_format(text, "%s times, for %s:\n", value_text(text->arena, statement->operands[1]), statement->loop->name); break;
+      case IR_IF: explain_choice(text, statement, indent); continue;
       default:
         text_format(text, "repeats the loop of line %d:\n", span_line(statement->span));
         break;
     }
-    explain_plan(text, statement->regions[0], indent + 2);
-    if (statement->operation == IR_FOR || !statement->regions[1]->first) continue;
-    if (statement->operation == IR_IF) text_format(text, "%*selse:\n", indent, "");
-    explain_plan(text, statement->regions[1], indent + 2);
+    for (int i = 0; i < operations[statement->operation].regions; i++)
+      explain_plan(text, statement->regions[i], indent + 2);
   }
 }
 

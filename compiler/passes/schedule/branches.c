@@ -4,27 +4,26 @@
 #include "compiler/ir/print.h"
 
 Chain open_chain(Kernel *kernel, Node *statement) {
-  Chain chain = {.statement = statement, .rest = builder_after(kernel, statement)};
+  Chain chain = {.statement = statement, .rest = builder_after(kernel, statement), .known = launch_conditions_around(kernel, statement)};
   remove_statement(statement);
   return chain;
 }
 
-static Rewriter assume_failures(const Chain *chain) {
+static Rewriter assume_known(const Chain *chain) {
   Rewriter rewriter = {.builder = chain->rest};
-  for (int i = 0; i < chain->failed.count; i++)
-    assume(&rewriter, make_not(chain->rest.kernel, chain->failed.items[i]));
+  for (int i = 0; i < chain->known.count; i++) assume(&rewriter, chain->known.items[i]);
   return rewriter;
 }
 
 Rewriter assume_branch(const Chain *chain, Node *condition) {
-  Rewriter rewriter = assume_failures(chain);
+  Rewriter rewriter = assume_known(chain);
   assume(&rewriter, condition);
   return rewriter;
 }
 
 Nodes add_branch(Chain *chain, Node *condition) {
   Kernel *kernel = chain->rest.kernel;
-  Rewriter rewriter = assume_failures(chain);
+  Rewriter rewriter = assume_known(chain);
   Node *folded = rewrite_value(&rewriter, condition);
   if (chain->is_closed || is_integer_constant(folded, false)) return (Nodes){0};
   chain->is_closed = is_constant(folded);
@@ -32,7 +31,7 @@ Nodes add_branch(Chain *chain, Node *condition) {
     Node *choice = build_if(&chain->rest, condition, TYPE_VOID);
     rewriter.builder = builder_in(&chain->rest, choice->regions[0]);
     chain->rest = builder_in(&chain->rest, choice->regions[1]);
-    APPEND(kernel->arena, chain->failed, condition);
+    APPEND(kernel->arena, chain->known, make_not(kernel, condition));
     assume(&rewriter, condition);
   }
   Region *copy = new_region(kernel);

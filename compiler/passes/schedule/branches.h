@@ -10,12 +10,12 @@
 typedef struct {
   Node *statement;
   Builder rest;  // where the branches so far were not taken
-  Nodes failed;  // their conditions
+  Nodes known;  // what holds there
   bool is_closed;
 } Chain;
 
 Chain open_chain(Kernel *kernel, Node *statement);  // takes the statement out of its region
-// Assumes the condition, and that those of the branches so far do not hold.
+// Assumes the condition, and what is known.
 Rewriter assume_branch(const Chain *chain, Node *condition);
 // Gives the copy, which is several statements or none if it folds so. The last condition is `true`.
 Nodes add_branch(Chain *chain, Node *condition);

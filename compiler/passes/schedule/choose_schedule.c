@@ -205,14 +205,14 @@ static void annotate_band(Kernel *kernel, const Pattern *pattern, Rung rung, boo
   }
 }
 
-static void annotate_pass(Kernel *kernel, const Run *pass, Rung rung) {
+static void annotate_pass(Kernel *kernel, const Run *pass, Rung rung, int64_t longest) {
   clear_run(kernel, pass, rung.step > 1);
   Loop *first = pass->loops.items[0]->loop;
   first->parts = rung.pass_parts;
   if (rung.step == 1) tile_apart(pass);
   if (rung.step <= 1) return;
   first->tile = 1;
-  while (2 * first->tile * pass->width <= rung.step && first->tile < pass->count->range.high)
+  while (2 * first->tile * pass->width <= rung.step && first->tile < longest)
     first->tile *= 2;
 }
 
@@ -225,11 +225,11 @@ static void unroll_if_short(Kernel *kernel, Node *loop, int64_t unroll) {
 
 // The iterations of a tile each have their own arrays, and all of them must fit the block.
 static Rung make_room_for_arrays(const Scheduler *scheduler, const Pattern *pattern,
-                                 Rewriter assumed, Rung rung) {
+                                 Rewriter *assumed, Rung rung) {
   int64_t bytes = 0;
   for (int i = 0; i < pattern->arrays.count; i++) {
     Node array = *pattern->arrays.items[i];
-    array.operands = rewrite_operands(&assumed, &array);
+    array.operands = rewrite_operands(assumed, &array);
     int64_t own = array_bytes(&array);
     if (own > scheduler->target->private_bytes || rung.step > 1) bytes += own;
   }
@@ -239,11 +239,12 @@ static Rung make_room_for_arrays(const Scheduler *scheduler, const Pattern *patt
   return rung;
 }
 
-static void annotate(Kernel *kernel, const Pattern *pattern, Rung rung, bool must_fuse) {
+static void annotate(Rewriter *assumed, const Pattern *pattern, Rung rung, bool must_fuse) {
+  Kernel *kernel = assumed->builder.kernel;
   annotate_band(kernel, pattern, rung, must_fuse);
   for (int i = 0; i < pattern->passes.count; i++) {
     const Run *pass = &pattern->passes.items[i];
-    annotate_pass(kernel, pass, rung);
+    annotate_pass(kernel, pass, rung, rewrite_value(assumed, pass->count)->range.high);
     unroll_if_short(kernel, pass->loops.items[pass->loops.count - 1], rung.unroll);
   }
   for (int i = 0; i < pattern->nested.count; i++)
@@ -279,8 +280,8 @@ static void schedule_nest(Scheduler *scheduler, Node *root) {
   for (int i = may_branch ? 0 : ladder.count - 1; i < ladder.count && !chain.is_closed; i++) {
     Rung rung = ladder.items[i];
     if (!rung.is_afresh) {
-      rung = make_room_for_arrays(scheduler, &pattern, assume_branch(&chain, rung.condition), rung);
-      annotate(kernel, &pattern, rung, must_fuse);
+      Rewriter assumed = assume_branch(&chain, rung.condition);
+      annotate(&assumed, &pattern, make_room_for_arrays(scheduler, &pattern, &assumed, rung), must_fuse);
     }
     Nodes copy = add_branch(&chain, rung.condition);
     if (!copy.count) continue;

@@ -62,7 +62,8 @@ static bool reduces(const Chooser *chooser) {
 // Maps.
 
 static void add_flat(Chooser *chooser, Node *condition_or_null) {
-  int64_t most = chooser->pattern->loads > 16 ? 1024 : ROW_OF_A_BLOCK;
+  int64_t most = power_below(ROW_OF_A_BLOCK / clamp(chooser->pattern->loads, 1, 64));
+  most = by_schedule(chooser, most, most / 2);
   add_rung(chooser, condition_or_null, (Rung){.along = clamp(chooser->elements, 1, most)});
 }
 
@@ -133,15 +134,19 @@ static int64_t fitted_step(const Chooser *chooser, int64_t step) {
   return most < step ? most : step;
 }
 
-// That the grid is at most this large, and that the only pass is long and can be split.
+static bool may_split(const Chooser *chooser) {
+  const Pattern *pattern = chooser->pattern;
+  const Node *loop = first_pass(chooser)->loops.items[0];
+  return pattern->passes.count == 1 && !reduces(chooser) && loop->loop->carries != CARRIES_SCAN &&
+         owner_of(loop) == pattern->band.loops.items[pattern->band.loops.count - 1] &&
+         !pattern->arrays.count && is_launch_value(first_pass(chooser)->count);
+}
+
+// That the grid is at most this large, and that the only pass is longer than this.
 static Node *wants_split(const Chooser *chooser, int64_t grid, int64_t length) {
   const Pattern *pattern = chooser->pattern;
   const Run *pass = first_pass(chooser);
-  const Node *loop = pass->loops.items[0];
-  if (pattern->passes.count > 1 || reduces(chooser) || loop->loop->carries == CARRIES_SCAN ||
-      owner_of(loop) != pattern->band.loops.items[pattern->band.loops.count - 1] ||
-      pattern->arrays.count || !is_launch_value(pass->count))
-    return make_bool(chooser->kernel, false);
+  if (!may_split(chooser)) return make_bool(chooser->kernel, false);
   Node *is_short = at_most(chooser, pass->count, length / pass->width);
   return make_and(chooser->kernel, at_most(chooser, pattern->band.count, grid),
                   make_not(chooser->kernel, is_short));
@@ -224,7 +229,8 @@ static void add_columns(Chooser *chooser) {
   if (!pattern->is_window) {
     int64_t narrow = fitted(NARROW, columns), rows = is_flat ? 0 : 8;
     Node *is_narrow = at_most(chooser, columns, NARROW);
-    Node *splits = wants_split(chooser, (int64_t)FEW_ROWS * NARROW, is_flat ? 0 : 1024);
+    Node *splits = wants_split(chooser, (int64_t)FEW_ROWS * NARROW, 1024);
+    if (is_flat) splits = make_bool(kernel, may_split(chooser));
     add_rung(chooser, make_and(kernel, is_narrow, splits),
              (Rung){.along = narrow, .across = across, .step = elements / narrow, .pass_parts = 256});
     if (rows || is_integer_constant(splits, false))
