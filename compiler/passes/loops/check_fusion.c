@@ -47,10 +47,7 @@ static bool check_users(const Fusion *fusion) {
   Accesses uses = accesses_in(fusion->survey, fusion->array, whole_kernel(fusion->survey));
   for (int i = 0; i < uses.count; i++) {
     const Node *use = uses.items[i].statement;
-    if (is_inside(use, fusion->definition)) continue;
-    if (has_trait(use, WRITES)) {
-      return refuse(fusion, "it is written after its definition", use, "here");
-    }
+    if (has_trait(use, WRITES)) continue;
     if (!is_inside(use, fusion->nest.items[0]) && !is_in_fused_definition(fusion, use)) {
       return refuse(fusion, "it is also read outside this loop", use,
                     "only the loop, and arrays fused with it, may read it");
@@ -91,12 +88,18 @@ static bool check_input(const Fusion *fusion, Access input) {
   return true;
 }
 
+// The parts of a tuple are arrays of one name.
+static bool is_part_of(const Node *array, const Node *buffer) {
+  return buffer->parent == array->parent && buffer->buffer->name == array->buffer->name;
+}
+
 static bool check_definition(const Fusion *fusion) {
   Stretch inside = stretch_of(fusion->survey, fusion->definition);
   for (int position = inside.first; position <= inside.last; position++) {
     Node *statement = fusion->survey->statements.items[position];
     Node *buffer = is_access(statement) ? statement->operands[0] : NULL;
-    if (buffer && (buffer == fusion->array || lies_in(fusion->survey, buffer, inside))) continue;
+    if (buffer && (is_part_of(fusion->array, buffer) || lies_in(fusion->survey, buffer, inside)))
+      continue;
     if (has_trait(statement, WRITES) || statement->operation == IR_PRINT ||
         statement->operation == IR_SPAWN) {
       return refuse(fusion, "its definition has an effect", statement,

@@ -4,7 +4,9 @@
 #include "compiler/ir/print.h"
 
 Chain open_chain(Kernel *kernel, Node *statement) {
-  Chain chain = {.statement = statement, .rest = builder_after(kernel, statement), .known = launch_conditions_around(kernel, statement)};
+  Chain chain = {.statement = statement,
+                 .rest = builder_after(kernel, statement),
+                 .known = launch_conditions_around(kernel, statement)};
   remove_statement(statement);
   return chain;
 }
@@ -21,11 +23,15 @@ Rewriter assume_branch(const Chain *chain, Node *condition) {
   return rewriter;
 }
 
-Nodes add_branch(Chain *chain, Node *condition) {
+static Node *last_built(const Builder *builder) {
+  return builder->before ? builder->before->previous : builder->region->last;
+}
+
+Node *add_branch(Chain *chain, Node *condition) {
   Kernel *kernel = chain->rest.kernel;
   Rewriter rewriter = assume_known(chain);
   Node *folded = rewrite_value(&rewriter, condition);
-  if (chain->is_closed || is_integer_constant(folded, false)) return (Nodes){0};
+  if (chain->is_closed || is_integer_constant(folded, false)) return NULL;
   chain->is_closed = is_constant(folded);
   if (!chain->is_closed) {
     Node *choice = build_if(&chain->rest, condition, TYPE_VOID);
@@ -34,16 +40,10 @@ Nodes add_branch(Chain *chain, Node *condition) {
     APPEND(kernel->arena, chain->known, make_not(kernel, condition));
     assume(&rewriter, condition);
   }
-  Region *copy = new_region(kernel);
-  rewrite_statement(&(Rewriter){.builder = builder_in(&rewriter.builder, copy), .bound = rewriter.bound},
-                    chain->statement);
-  Nodes statements = {0};
-  EACH_STATEMENT (statement, copy) {
-    remove_statement(statement);
-    insert_statement(rewriter.builder.region, rewriter.builder.before, statement);
-    APPEND(kernel->arena, statements, statement);
-  }
-  return statements;
+  const Node *earlier = last_built(&rewriter.builder);
+  rewrite_statement(&rewriter, chain->statement);
+  Node *copy = last_built(&rewriter.builder);
+  return copy == earlier ? NULL : copy;
 }
 
 Nodes launch_conditions_around(Kernel *kernel, const Node *statement) {
@@ -86,7 +86,8 @@ Node *make_at_most(Kernel *kernel, Node *value, int64_t limit) {
   if (is_constant(plain) || value->operand_count != 2 || limit < 0 || limit > LARGEST) return plain;
   Node *left = value->operands[0], *right = value->operands[1];
   bool may_wrap = value->range.low == INT64_MIN || value->range.high == INT64_MAX;
-  if (may_wrap || !is_constant(right) || integer_of(right) < -LARGEST || integer_of(right) > LARGEST)
+  if (may_wrap || !is_constant(right) || integer_of(right) < -LARGEST ||
+      integer_of(right) > LARGEST)
     return plain;
   int64_t constant = integer_of(right);
   if (value->operation == IR_MAX) return make_at_most(kernel, left, limit);

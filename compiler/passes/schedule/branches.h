@@ -10,15 +10,15 @@
 typedef struct {
   Node *statement;
   Builder rest;  // where the branches so far were not taken
-  Nodes known;  // what holds there
+  Nodes known;   // what holds there
   bool is_closed;
 } Chain;
 
 Chain open_chain(Kernel *kernel, Node *statement);  // takes the statement out of its region
 // Assumes the condition, and what is known.
 Rewriter assume_branch(const Chain *chain, Node *condition);
-// Gives the copy, which is several statements or none if it folds so. The last condition is `true`.
-Nodes add_branch(Chain *chain, Node *condition);
+// Gives the copy's last statement, or NULL if nothing is left of it. The last condition is `true`.
+Node *add_branch(Chain *chain, Node *condition);
 
 // Those of the `if`s around the statement that the launch decides, innermost first.
 Nodes launch_conditions_around(Kernel *kernel, const Node *statement);

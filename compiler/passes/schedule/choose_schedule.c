@@ -58,14 +58,17 @@ static void name_loops(Text *text, Nodes loops) {
 }
 
 static void describe_requests(Text *text, const Run *run) {
-  const Loop *first = run->loops.items[0]->loop, *last = run->loops.items[run->loops.count - 1]->loop;
-  if (run->written.count &&
-      memcmp(run->written.items, run->loops.items, sizeof(Node *) * (size_t)run->loops.count) != 0) {
+  const Loop *first = run->loops.items[0]->loop,
+             *last = run->loops.items[run->loops.count - 1]->loop;
+  if (run->written.count && memcmp(run->written.items, run->loops.items,
+                                   sizeof(Node *) * (size_t)run->loops.count) != 0) {
     text_format(text, " @order(");
     name_loops(text, run->loops);
     text_format(text, ")");
   }
   if (first->fused) text_format(text, " @fuse");
+  if (first->serial && first->header && !first->header->annotations.count)
+    text_format(text, " @serial");
   if (first->parts) text_format(text, " @split(%" PRId64 ")", first->parts);
   int tiles = !first->tile ? 0 : first->fused ? 1 : run->loops.count;
   for (int i = 0; i < tiles; i++) {
@@ -129,7 +132,8 @@ static int64_t elements_at_once(Kernel *kernel, const Node *loop) {
   if (asked->tile) return asked->tile;
   if (asked->vector > 1) return BLOCK_ELEMENTS;
   int64_t most = count_of_loop(kernel, loop)->range.high;
-  bool is_axis = asked->over_block || (most <= LONGEST_UNTILED_AXIS && may_tile(kernel, (Node *)loop));
+  bool is_axis =
+      asked->over_block || (most <= LONGEST_UNTILED_AXIS && may_tile(kernel, (Node *)loop));
   return is_axis && !asked->serial ? most : 1;
 }
 
@@ -159,7 +163,8 @@ static void complete(Kernel *kernel, Node *statement, int64_t elements) {
   if (lacks_tile(kernel, statement)) {
     int64_t tile = tile_of_sibling(statement), room = BLOCK_ELEMENTS;
     while (room * elements > BLOCK_ELEMENTS) room /= 2;
-    if (!tile && (elements == 1 || (room >= 8 && runs_along_memory(kernel, statement)))) tile = room;
+    if (!tile && (elements == 1 || (room >= 8 && runs_along_memory(kernel, statement))))
+      tile = room;
     statement->loop->tile = tile;
     if (tile) remark_on_loop(kernel, statement, describe_conditions_around(kernel, statement));
     return;
@@ -194,6 +199,7 @@ static void annotate_band(Kernel *kernel, const Pattern *pattern, Rung rung, boo
   const Run *band = &pattern->band;
   if (must_fuse && rung.across) rung = (Rung){.along = rung.along * rung.across};
   clear_run(kernel, band, must_fuse || (!rung.across && (rung.along > 1 || rung.parts)));
+  for (int i = 0; i < band->loops.count; i++) band->loops.items[i]->loop->serial = rung.is_serial;
   Loop *first = band->loops.items[0]->loop;
   first->parts = rung.parts;
   if (rung.across) {
@@ -212,13 +218,12 @@ static void annotate_pass(Kernel *kernel, const Run *pass, Rung rung, int64_t lo
   if (rung.step == 1) tile_apart(pass);
   if (rung.step <= 1) return;
   first->tile = 1;
-  while (2 * first->tile * pass->width <= rung.step && first->tile < longest)
-    first->tile *= 2;
+  while (2 * first->tile * pass->width <= rung.step && first->tile < longest) first->tile *= 2;
 }
 
 static void unroll_if_short(Kernel *kernel, Node *loop, int64_t unroll) {
-  if (unroll && loop->operation == IR_FOR && !loop->loop->unroll && !holds_long_loop(kernel, loop) &&
-      count_statements(kernel, loop) <= MOST_UNROLLED) {
+  if (unroll && loop->operation == IR_FOR && !loop->loop->unroll &&
+      !holds_long_loop(kernel, loop) && count_statements(kernel, loop) <= MOST_UNROLLED) {
     loop->loop->unroll = unroll;
   }
 }
@@ -267,6 +272,23 @@ static void remark_on_nest(Kernel *kernel, const Pattern *pattern, const char *c
 
 static void schedule_statement(Scheduler *scheduler, Node *statement);
 
+// What is inside a statement that the launch plan runs.
+static void schedule_inside(Scheduler *scheduler, const Node *statement) {
+  for (int i = 0; i < operations[statement->operation].regions; i++) {
+    EACH_STATEMENT (inner, statement->regions[i]) schedule_statement(scheduler, inner);
+  }
+}
+
+static void finish_branch(Scheduler *scheduler, const Pattern *pattern, Rung rung, Node *copy) {
+  if (rung.is_afresh) {
+    schedule_statement(scheduler, copy);
+    return;
+  }
+  remark_on_nest(scheduler->kernel, pattern, describe_conditions_around(scheduler->kernel, copy));
+  for (int i = 1; copy && i < pattern->band.loops.count; i++) copy = copy->regions[0]->first;
+  if (copy && rung.is_serial) schedule_inside(scheduler, copy);
+}
+
 static void schedule_nest(Scheduler *scheduler, Node *root) {
   Kernel *kernel = scheduler->kernel;
   int size = count_statements(kernel, root);
@@ -281,15 +303,11 @@ static void schedule_nest(Scheduler *scheduler, Node *root) {
     Rung rung = ladder.items[i];
     if (!rung.is_afresh) {
       Rewriter assumed = assume_branch(&chain, rung.condition);
-      annotate(&assumed, &pattern, make_room_for_arrays(scheduler, &pattern, &assumed, rung), must_fuse);
+      annotate(&assumed, &pattern, make_room_for_arrays(scheduler, &pattern, &assumed, rung),
+               must_fuse);
     }
-    Nodes copy = add_branch(&chain, rung.condition);
-    if (!copy.count) continue;
-    if (rung.is_afresh) {
-      schedule_statement(scheduler, copy.items[0]);
-    } else {
-      remark_on_nest(kernel, &pattern, describe_conditions_around(kernel, copy.items[0]));
-    }
+    Node *copy = add_branch(&chain, rung.condition);
+    if (copy) finish_branch(scheduler, &pattern, rung, copy);
   }
 }
 
@@ -331,9 +349,7 @@ static void schedule_statement(Scheduler *scheduler, Node *statement) {
   if ((statement->operation == IR_IF && statement->type == TYPE_VOID) ||
       (runs_once(kernel, statement) && !is_directed(statement, NULL) && !statement->loop->fused) ||
       holds_grid(kernel, statement)) {
-    for (int i = 0; i < operations[statement->operation].regions; i++) {
-      EACH_STATEMENT (inner, statement->regions[i]) schedule_statement(scheduler, inner);
-    }
+    schedule_inside(scheduler, statement);
   } else if (may_start_nest(kernel, statement)) {
     schedule_nest(scheduler, statement);
   } else {

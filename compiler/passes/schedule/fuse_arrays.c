@@ -1,19 +1,20 @@
 // Computes an array's elements where they are read: for `@fuse(t)`, and unasked where the array
 // would go through memory and its elements are cheap. What is left of the definition reports its
-// faults, if it can have any.
+// faults, if it can have any. Then nests that share their elements are joined: see join_nests.h.
 //   before:  let t[i in 1..N] = 2 * x[i];  for i in 1..N - 1 { y[i] = t[i] + t[i + 1]; }
 //   after:   for i in 1..N - 1 { y[i] = 2 * x[i] + 2 * x[i + 1]; }
 #include "compiler/analysis/nest.h"
 #include "compiler/passes/loops/fusion.h"
 #include "compiler/passes/loops/header.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/schedule/join_nests.h"
 #include "compiler/passes/schedule/strides.h"
 #include "compiler/passes/workspace.h"
 
 enum {
   STAYS_ON_CHIP = 8192,  // elements of an array that is not worth fusing unasked
-  MOST_FUSED = 256,         // arrays of a kernel
-  MOST_QUESTIONS = 256,     // for one array
+  MOST_FUSED = 256,      // arrays of a kernel
+  MOST_QUESTIONS = 256,  // for one array
   // Costs, in operations.
   COST_OF_A_FUNCTION = 16,
   COST_OF_A_LOAD = 4,
@@ -73,7 +74,8 @@ static bool find_definition(Producer *producer) {
       accesses_in(survey, producer->array, (Stretch){inside.last + 1, whole_kernel(survey).last});
   return owner_of(producer->store) == producer->loops.items[rank - 1] &&
          is_rectangular(producer->loops) &&
-         accesses_in(survey, producer->array, whole_kernel(survey)).count == producer->readers.count + 1;
+         accesses_in(survey, producer->array, whole_kernel(survey)).count ==
+             producer->readers.count + 1;
 }
 
 static Region *body_of(const Producer *producer) { return producer->store->parent; }
@@ -144,7 +146,8 @@ static bool add_operation(Node *node, void *state) {
   Cost *cost = state;
   if (!has_trait(node, PURE) || !node->operand_count || map_get(&cost->seen, node)) return false;
   map_put(cost->kernel->arena, &cost->seen, node, node);
-  bool is_function = is_float(node->type) && (node->operation == IR_DIV || !has_trait(node, IN_PLAN)) &&
+  bool is_function = is_float(node->type) &&
+                     (node->operation == IR_DIV || !has_trait(node, IN_PLAN)) &&
                      node->operation != IR_FMA && node->operation != IR_NARROW;
   if (varies_within(node, cost->within)) cost->operations += is_function ? COST_OF_A_FUNCTION : 1;
   return false;
@@ -154,7 +157,8 @@ static bool add_statement(Node *statement, void *state) {
   Cost *cost = state;
   for (int i = 0; i < statement->operand_count; i++)
     find_operand(statement->operands[i], add_operation, cost);
-  bool is_input = statement->operation == IR_LOAD && !is_inside(statement->operands[0], cost->within);
+  bool is_input =
+      statement->operation == IR_LOAD && !is_inside(statement->operands[0], cost->within);
   if (is_input) add_buffer(cost->kernel->arena, &cost->inputs, statement->operands[0]);
   cost->operations += is_input ? COST_OF_A_LOAD : statement->operation == IR_FOR ? SMALL_LOOP : 1;
   cost->has_long_loop |= statement->operation == IR_WHILE || is_long_loop(cost->kernel, statement);
@@ -169,7 +173,8 @@ static int64_t visits_of(const Producer *producer, const Node *reader) {
   int long_loops = 0;
   for (Node *loop = loop_around(reader); loop != loop_around(producer->array);
        loop = loop_around(loop)) {
-    if (loop->operation != IR_FOR || loop->loop->serial || loop->loop->carries == CARRIES_DEPENDENCE)
+    if (loop->operation != IR_FOR || loop->loop->serial ||
+        loop->loop->carries == CARRIES_DEPENDENCE)
       return MOST_ASKED;
     bool moves = false;
     for (int axis = 0; axis < access_rank(reader); axis++)
@@ -191,11 +196,13 @@ static bool is_worth_it(const Producer *producer, const Cost *cost) {
     visits += visits_of(producer, reader);
     add_buffer(producer->survey->arena, &nests, holder_of(producer->array, reader));
   }
-  if (cost->has_long_loop || cost->operations * producer->readers.count > MOST_UNASKED) return false;
+  if (cost->has_long_loop || cost->operations * producer->readers.count > MOST_UNASKED)
+    return false;
   if (cost->operations <= TRIVIAL) return true;
   // Each nest at the top level reads all the inputs again, in place of the one array.
   int inputs = cost->inputs.count;
-  bool moves_more = !loop_around(producer->array) && nests.count * inputs > inputs + 1 + nests.count;
+  bool moves_more =
+      !loop_around(producer->array) && nests.count * inputs > inputs + 1 + nests.count;
   return !moves_more && (visits <= 1 || cost->operations * visits <= MOST_UNASKED);
 }
 
@@ -211,7 +218,8 @@ static const char *find_obstacle(Producer *producer, bool is_asked) {
   if (find_within(first, has_effect, producer)) return "its definition has an effect";
   Cost cost = {.kernel = producer->survey->kernel, .within = first};
   find_statement(body_of(producer), add_statement, &cost);
-  if (cost.operations * producer->readers.count > MOST_ASKED) return "the code would grow too large";
+  if (cost.operations * producer->readers.count > MOST_ASKED)
+    return "the code would grow too large";
   if (!is_asked && (find_within(first, is_annotated, NULL) || !is_worth_it(producer, &cost)))
     return "it would not pay";
   if (find_within(first, is_overwritten, producer))
@@ -245,7 +253,8 @@ static bool replace_reader(Rewriter *rewriter, Node *statement) {
 
 static void fuse(Producer *producer) {
   NodeMap values = {0};
-  Rewriter readers = {{.kernel = producer->survey->kernel}, .hook = replace_reader, .state = &values};
+  Rewriter readers = {
+      {.kernel = producer->survey->kernel}, .hook = replace_reader, .state = &values};
   for (int i = 0; i < producer->readers.count; i++)
     compute_at(producer, &readers, producer->readers.items[i].statement);
   remove_statement(producer->store);
@@ -288,5 +297,6 @@ bool fuse_arrays(Compilation *compilation, Kernel *kernel) {
     survey_free(survey);
     if (!goes_on && fused) remove_dead_code(compilation, kernel);
   }
+  join_nests(kernel, kernel->body);
   return true;
 }

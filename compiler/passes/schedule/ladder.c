@@ -48,7 +48,8 @@ static Node *at_most(const Chooser *chooser, Node *count, int64_t limit) {
 
 static void add_rung(Chooser *chooser, Node *condition_or_null, Rung rung) {
   rung.condition = condition_or_null ? condition_or_null : make_bool(chooser->kernel, true);
-  if (!is_integer_constant(rung.condition, false)) APPEND(chooser->kernel->arena, chooser->rungs, rung);
+  if (!is_integer_constant(rung.condition, false))
+    APPEND(chooser->kernel->arena, chooser->rungs, rung);
 }
 
 static Node *count_of(const Chooser *chooser, const Node *loop) {
@@ -79,7 +80,7 @@ static void add_stencil(Chooser *chooser) {
 static void add_transpose(Chooser *chooser) {
   Node *along = count_of(chooser, chooser->pattern->along);
   Node *across = count_of(chooser, chooser->pattern->across);
-  int64_t side = chooser->pattern->bits > 32 ? 32 : by_schedule(chooser, 64, 32);
+  int64_t side = chooser->pattern->bits > 64 ? 32 : by_schedule(chooser, 64, 32);
   int64_t length = side * side / NARROW;
   add_rung(chooser, at_most(chooser, along, NARROW),
            (Rung){.along = fitted(NARROW, along), .across = length});
@@ -93,7 +94,8 @@ static void add_scatter(Chooser *chooser) {
   Node *count = make_index(chooser->kernel, 1);
   for (int axis = 0; axis < bins->buffer->rank; axis++)
     count = make_mul(chooser->kernel, count, buffer_extent(bins, axis));
-  int64_t most = by_schedule(chooser, BINS_BYTES / 2, BINS_BYTES) / type_bytes(bins->buffer->element);
+  int64_t most =
+      by_schedule(chooser, BINS_BYTES / 2, BINS_BYTES) / type_bytes(bins->buffer->element);
   add_rung(chooser, at_most(chooser, count, most),
            (Rung){.along = clamp(2 * chooser->elements, 1024, 4096),
                   .parts = by_schedule(chooser, 512, 1024)});
@@ -154,12 +156,25 @@ static Node *wants_split(const Chooser *chooser, int64_t grid, int64_t length) {
 
 static void add_rows(Chooser *chooser, Node *condition_or_null, int64_t step, int64_t elements) {
   step = fitted_step(chooser, step);
-  add_rung(chooser, condition_or_null, (Rung){.along = clamp(elements / step, 1, 512), .step = step});
+  add_rung(chooser, condition_or_null,
+           (Rung){.along = clamp(elements / step, 1, 512), .step = step});
 }
 
 static void add_serial_passes(Chooser *chooser, int64_t longest) {
   add_rung(chooser, passes_fit(chooser, longest),
            (Rung){.along = by_schedule(chooser, 1024, 512), .step = 1});
+}
+
+// So few that launches for each, which share out its passes, beat a block for each.
+static void add_huge_rows(Chooser *chooser) {
+  enum { WORTH_LAUNCHES = 1 << 16 };  // elements
+  Kernel *kernel = chooser->kernel;
+  Node *rows = make_with(kernel, IR_MAX, chooser->pattern->band.count, 1);
+  Node *are_few = make_binary(
+      kernel, IR_LE, rows, make_with(kernel, IR_DIV, first_pass(chooser)->count, WORTH_LAUNCHES));
+  if (is_launch_value(are_few) && !reduces(chooser) && !chooser->pattern->in_order.count &&
+      !chooser->pattern->nested.count && chooser->kernel->schedule < 1)
+    add_rung(chooser, are_few, (Rung){.is_serial = true});
 }
 
 // Each row in one tile, so that it is read once.
@@ -171,6 +186,7 @@ static void add_kept_rows(Chooser *chooser) {
   int64_t elements = clamp(chooser->elements, 2048, 4096);
   for (int i = 0; i < COUNT_OF(lengths[0]) && own[i] <= longest; i++)
     add_rows(chooser, passes_fit(chooser, own[i]), own[i], elements);
+  add_huge_rows(chooser);
   add_rows(chooser, NULL, clamp(2 * chooser->elements, 1024, 8192), 1);
 }
 
@@ -178,11 +194,13 @@ static void add_walked_rows(Chooser *chooser) {
   const Pattern *pattern = chooser->pattern;
   int64_t elements = chooser->elements, step = clamp(elements / 2, 512, 4096);
   add_serial_passes(chooser, pattern->is_window ? 64 : NARROW);
-  if (!pattern->is_window) add_rows(chooser, passes_fit(chooser, 64), by_schedule(chooser, 32, 16), elements);
+  if (!pattern->is_window)
+    add_rows(chooser, passes_fit(chooser, 64), by_schedule(chooser, 32, 16), elements);
   add_rows(chooser, passes_fit(chooser, 256), by_schedule(chooser, 128, 64), elements);
   // Rows that share a block share the loads of an operand that they have in common.
   bool shares = pattern->shared_bits >= pattern->bits;
-  if (!shares) add_rows(chooser, passes_fit(chooser, 1536), by_schedule(chooser, 512, 256), elements);
+  if (!shares)
+    add_rows(chooser, passes_fit(chooser, 1536), by_schedule(chooser, 512, 256), elements);
   add_rung(chooser, wants_split(chooser, FEW_ROWS, 4 * step),
            (Rung){.step = 2 * step, .pass_parts = by_schedule(chooser, 256, 64)});
   int64_t rows = !shares ? 1 : pattern->shared_bits > pattern->bits ? 8 : 4;
@@ -195,7 +213,8 @@ static void add_ragged_rows(Chooser *chooser) {
   Kernel *kernel = chooser->kernel;
   if (pattern->leader && access_rank(pattern->leader) == 1) {
     Node *room = make_with(kernel, IR_MUL, pattern->band.count, 48);
-    Node *are_short = make_binary(kernel, IR_LE, buffer_extent(pattern->leader->operands[0], 0), room);
+    Node *are_short =
+        make_binary(kernel, IR_LE, buffer_extent(pattern->leader->operands[0], 0), room);
     if (is_launch_value(are_short))
       add_rows(chooser, are_short, by_schedule(chooser, 8, 4), by_schedule(chooser, 256, 512));
   }
@@ -206,12 +225,14 @@ static void add_ragged_rows(Chooser *chooser) {
 static bool has_flat_columns(Pattern *pattern) {
   int64_t farthest = 0;
   for (int i = 0; i < pattern->band.loops.count; i++) {
-    int64_t distance = distance_along(&pattern->strides, pattern->leader, pattern->band.loops.items[i]);
+    int64_t distance =
+        distance_along(&pattern->strides, pattern->leader, pattern->band.loops.items[i]);
     if (distance > farthest) farthest = distance;
   }
   const Node *last = pattern->band.loops.items[pattern->band.loops.count - 1];
   for (const Node *loop = owner_of(pattern->leader); loop != last; loop = owner_of(loop)) {
-    if (loop->operation == IR_FOR && distance_along(&pattern->strides, pattern->leader, loop) < farthest)
+    if (loop->operation == IR_FOR &&
+        distance_along(&pattern->strides, pattern->leader, loop) < farthest)
       return false;
   }
   return true;
@@ -231,8 +252,9 @@ static void add_columns(Chooser *chooser) {
     Node *is_narrow = at_most(chooser, columns, NARROW);
     Node *splits = wants_split(chooser, (int64_t)FEW_ROWS * NARROW, 1024);
     if (is_flat) splits = make_bool(kernel, may_split(chooser));
-    add_rung(chooser, make_and(kernel, is_narrow, splits),
-             (Rung){.along = narrow, .across = across, .step = elements / narrow, .pass_parts = 256});
+    add_rung(
+        chooser, make_and(kernel, is_narrow, splits),
+        (Rung){.along = narrow, .across = across, .step = elements / narrow, .pass_parts = 256});
     if (rows || is_integer_constant(splits, false))
       add_rung(chooser, is_narrow, (Rung){.along = narrow, .across = rows, .step = 64});
   }
@@ -248,7 +270,8 @@ static void add_columns(Chooser *chooser) {
 
 static void add_broadcast(Chooser *chooser) {
   if (chooser->pattern->passes.count) {
-    add_rung(chooser, wants_split(chooser, 4096, 8192), (Rung){.along = 16, .step = 256, .pass_parts = 64});
+    add_rung(chooser, wants_split(chooser, 4096, 8192),
+             (Rung){.along = 16, .step = 256, .pass_parts = 64});
   }
   add_rung(chooser, NULL, (Rung){.along = by_schedule(chooser, 128, 256), .unroll = 8});
 }
@@ -256,8 +279,9 @@ static void add_broadcast(Chooser *chooser) {
 static void add_product(Chooser *chooser) {
   int64_t rows = by_schedule(chooser, 2, 1);
   add_rung(chooser, NULL,
-           chooser->pattern->is_turned ? (Rung){.across = 4 * rows, .along = 16, .step = 32}
-                                       : (Rung){.across = 16 * rows, .along = 64, .step = 1, .unroll = 4});
+           chooser->pattern->is_turned
+               ? (Rung){.across = 4 * rows, .along = 16, .step = 32}
+               : (Rung){.across = 16 * rows, .along = 64, .step = 1, .unroll = 4});
 }
 
 static void add_rungs(Chooser *chooser) {
@@ -266,7 +290,9 @@ static void add_rungs(Chooser *chooser) {
     case PATTERN_STENCIL: add_stencil(chooser); break;
     case PATTERN_TRANSPOSE: add_transpose(chooser); break;
     case PATTERN_SCATTER: add_scatter(chooser); break;
-    case PATTERN_SCAN: add_rung(chooser, NULL, (Rung){.along = clamp(2 * chooser->elements, 1024, 8192)}); break;
+    case PATTERN_SCAN:
+      add_rung(chooser, NULL, (Rung){.along = clamp(2 * chooser->elements, 1024, 8192)});
+      break;
     case PATTERN_ROWS:
       if (!has_known_passes(chooser)) {
         add_ragged_rows(chooser);
@@ -290,7 +316,10 @@ static void split_band(Chooser *chooser) {
   if (is_ordered || !chooser->pattern->passes.count) {
     bool is_heavy = is_ordered || chooser->pattern->in_order.count;
     chooser->rungs.count = 0;
-    add_rung(chooser, NULL, (Rung){.along = is_ordered ? 0 : is_heavy ? 128 : clamp(chooser->elements, 256, 8192)});
+    add_rung(chooser, NULL,
+             (Rung){.along = is_ordered ? 0
+                             : is_heavy ? 128
+                                        : clamp(chooser->elements, 256, 8192)});
   }
   for (int i = 0; i < chooser->rungs.count; i++) {
     Rung *rung = &chooser->rungs.items[i];
@@ -303,7 +332,8 @@ static void split_band(Chooser *chooser) {
 Ladder choose_ladder(const Target *target, Pattern *pattern) {
   Chooser chooser = {.kernel = pattern->strides.kernel, .target = target, .pattern = pattern};
   int64_t elements = power_below(BLOCK_BITS / (pattern->bits ? pattern->bits : 32));
-  elements = clamp(elements, 256, pattern->bits < 8 && pattern->passes.count ? ROW_OF_A_BLOCK : 8192);
+  elements =
+      clamp(elements, 256, pattern->bits < 8 && pattern->passes.count ? ROW_OF_A_BLOCK : 8192);
   chooser.elements = by_schedule(&chooser, elements, elements / 2);
   add_rungs(&chooser);
   if (reduces(&chooser) && pattern->kind != PATTERN_SCAN) split_band(&chooser);

@@ -9,6 +9,7 @@
 typedef struct {
   Node *condition;        // a launch value; the first rung where it holds is taken
   bool is_afresh;         // the condition changes the pattern, so the nest is looked at again
+  bool is_serial;         // the band runs in order, and each pass is a nest of its own
   int64_t along, across;  // the band's tile. With no `across`, its loops are fused
   int64_t step;           // elements of a pass at a time; 1 runs it in each thread
   int64_t parts;          // of the band's split
