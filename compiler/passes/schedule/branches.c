@@ -23,6 +23,13 @@ Rewriter assume_branch(const Chain *chain, Node *condition) {
   return rewriter;
 }
 
+static bool has_failed(const Chain *chain, Node *condition) {
+  for (int i = 0; i < chain->known.count; i++) {
+    if (chain->known.items[i] == make_not(chain->rest.kernel, condition)) return true;
+  }
+  return false;
+}
+
 static Node *last_built(const Builder *builder) {
   return builder->before ? builder->before->previous : builder->region->last;
 }
@@ -31,7 +38,8 @@ Node *add_branch(Chain *chain, Node *condition) {
   Kernel *kernel = chain->rest.kernel;
   Rewriter rewriter = assume_known(chain);
   Node *folded = rewrite_value(&rewriter, condition);
-  if (chain->is_closed || is_integer_constant(folded, false)) return NULL;
+  if (chain->is_closed || is_integer_constant(folded, false) || has_failed(chain, condition))
+    return NULL;
   chain->is_closed = is_constant(folded);
   if (!chain->is_closed) {
     Node *choice = build_if(&chain->rest, condition, TYPE_VOID);
@@ -67,12 +75,25 @@ static const char *describe_condition(Kernel *kernel, Node *condition) {
                       describe_condition(kernel, operands[1]));
 }
 
+// As `8 < H * W` is by `64 < H * W`, which says nothing of either size.
+static bool is_outdone(const Node *condition, Nodes inner) {
+  for (int i = 0; condition->operation == IR_LT && i < inner.count; i++) {
+    const Node *other = inner.items[i];
+    if (other->operation == IR_LT && other->operands[1] == condition->operands[1] &&
+        other->operands[0]->range.low >= condition->operands[0]->range.high)
+      return true;
+  }
+  return false;
+}
+
 const char *describe_conditions_around(Kernel *kernel, const Node *statement) {
   Nodes conditions = launch_conditions_around(kernel, statement);
   Rewriter said = {.builder = {.kernel = kernel}};
   const char *text = NULL;
   for (int i = 0; i < conditions.count; i++) {
-    if (is_integer_constant(rewrite_value(&said, conditions.items[i]), true)) continue;
+    if (is_integer_constant(rewrite_value(&said, conditions.items[i]), true) ||
+        is_outdone(conditions.items[i], (Nodes){conditions.items, i, 0}))
+      continue;
     assume(&said, conditions.items[i]);
     const char *own = describe_condition(kernel, conditions.items[i]);
     text = text ? arena_format(kernel->arena, "%s && %s", own, text) : own;

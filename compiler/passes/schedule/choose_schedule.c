@@ -13,10 +13,11 @@
 #include "compiler/passes/schedule/ladder.h"
 
 enum {
-  WORTH_A_GRID = 1024,    // iterations
-  MOST_COPIED = 2000,     // statements of a kernel, for all of its branches
-  MOST_UNROLLED = 64,     // statements of a loop that is unrolled
-  BLOCK_ELEMENTS = 2048,  // of a tile that is completed
+  WORTH_A_GRID = 1024,      // iterations
+  MOST_COPIED = 2000,       // statements of a kernel, for all of its branches
+  MOST_COPIED_TWICE = 400,  // and for it to be compiled again with other schedules
+  MOST_UNROLLED = 64,       // statements of a loop that is unrolled
+  BLOCK_ELEMENTS = 2048,    // of a tile that is completed
 };
 
 typedef struct {
@@ -295,11 +296,13 @@ static void schedule_nest(Scheduler *scheduler, Node *root) {
   Pattern pattern = find_pattern(kernel, root);
   Ladder ladder = choose_ladder(scheduler->target, &pattern);
   bool must_fuse = root->loop->fused;
-  bool may_branch = scheduler->copied + size * ladder.count <= MOST_COPIED;
-  if (may_branch) scheduler->copied += size * (ladder.count - 1);
+  // Where copies are too dear, rungs are left out evenly. The last always stays.
+  int last = ladder.count - 1, gap = 1;
+  while (last / gap && scheduler->copied + size * (last / gap) > MOST_COPIED) gap++;
+  scheduler->copied += size * (last / gap);
   kernel->has_other_schedules |= pattern.kind != PATTERN_OPAQUE && !is_constant(pattern.band.count);
   Chain chain = open_chain(kernel, pattern.band.loops.items[0]);
-  for (int i = may_branch ? 0 : ladder.count - 1; i < ladder.count && !chain.is_closed; i++) {
+  for (int i = last % gap; i <= last && !chain.is_closed; i += gap) {
     Rung rung = ladder.items[i];
     if (!rung.is_afresh) {
       Rewriter assumed = assume_branch(&chain, rung.condition);
@@ -361,5 +364,6 @@ bool choose_schedule(Compilation *compilation, Kernel *kernel) {
   remove_dead_code(compilation, kernel);
   Scheduler scheduler = {.kernel = kernel, .target = compilation->target};
   EACH_STATEMENT (statement, kernel->body) schedule_statement(&scheduler, statement);
+  kernel->has_other_schedules &= scheduler.copied <= MOST_COPIED_TWICE;
   return true;
 }

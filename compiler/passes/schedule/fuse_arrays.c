@@ -13,7 +13,7 @@
 
 enum {
   STAYS_ON_CHIP = 8192,  // elements of an array that is not worth fusing unasked
-  MOST_FUSED = 256,      // arrays of a kernel
+  MOST_COPIED = 200000,  // statements
   MOST_QUESTIONS = 256,  // for one array
   // Costs, in operations.
   COST_OF_A_FUNCTION = 16,
@@ -32,14 +32,29 @@ typedef struct {
   int questions;
 } Producer;
 
-static const Annotation *find_request(const Survey *survey, const Node *array) {
-  for (int i = stretch_of(survey, array).first; i < survey->statements.count; i++) {
+typedef struct {
+  const Survey *survey;
+  LIST(const Annotation *) requests;  // each `@fuse(t, ...)`
+  int kept;                           // the first arrays, which are found to stay
+  int64_t copied;                     // statements: each fusion copies the kernel
+} Fuser;
+
+static void find_requests(Fuser *fuser) {
+  const Survey *survey = fuser->survey;
+  for (int i = 0; i < survey->statements.count; i++) {
     const Node *loop = survey->statements.items[i];
     for (int j = 0; starts_header(loop) && j < loop->loop->header->annotations.count; j++) {
       const Annotation *annotation = &loop->loop->header->annotations.items[j];
-      for (int k = 0; k < annotation->arrays.count; k++) {
-        if (annotation->arrays.items[k] == array->buffer) return annotation;
-      }
+      if (annotation->arrays.count) APPEND(survey->kernel->arena, fuser->requests, annotation);
+    }
+  }
+}
+
+static const Annotation *request_for(const Fuser *fuser, const Node *array) {
+  for (int i = 0; i < fuser->requests.count; i++) {
+    const Annotation *request = fuser->requests.items[i];
+    for (int j = 0; j < request->arrays.count; j++) {
+      if (request->arrays.items[j] == array->buffer) return request;
     }
   }
   return NULL;
@@ -262,13 +277,16 @@ static void fuse(Producer *producer) {
   rewrite_body(&readers);
 }
 
-static bool try_to_fuse(const Survey *survey, Node *array) {
-  const Annotation *request = find_request(survey, array);
+static bool try_to_fuse(const Fuser *fuser, Node *array) {
+  const Survey *survey = fuser->survey;
+  const Annotation *request = request_for(fuser, array);
   Node *elements = make_capacity(survey->kernel, array->buffer->rank, array->operands);
   if (!definition_of(survey, array) || (!request && elements->range.high <= STAYS_ON_CHIP))
     return false;
   Producer producer = {.survey = survey, .array = array};
-  const char *name = array->buffer->name, *obstacle = find_obstacle(&producer, request);
+  const char *name = array->buffer->name;
+  const char *obstacle =
+      fuser->copied > MOST_COPIED ? "the kernel is too large" : find_obstacle(&producer, request);
   if (obstacle && request)
     add_remark(survey->kernel, request->span, "'%s' is not fused: %s", name, obstacle);
   if (obstacle) return false;
@@ -277,26 +295,30 @@ static bool try_to_fuse(const Survey *survey, Node *array) {
   return true;
 }
 
-// Passes over the `kept` arrays that come first, and counts those that join them.
-static bool fuse_next(const Survey *survey, int *kept) {
-  int passed = 0;
-  for (int i = 0; i < survey->statements.count; i++) {
-    Node *array = survey->statements.items[i];
-    if (array->operation != IR_ARRAY || is_variable(array) || passed++ < *kept) continue;
-    if (try_to_fuse(survey, array)) return true;
-    ++*kept;
+static bool fuse_next(Fuser *fuser) {
+  const Nodes *statements = &fuser->survey->statements;
+  for (int i = 0, passed = 0; i < statements->count; i++) {
+    Node *array = statements->items[i];
+    if (array->operation != IR_ARRAY || is_variable(array) || passed++ < fuser->kept) continue;
+    if (try_to_fuse(fuser, array)) {
+      fuser->copied += statements->count;
+      return true;
+    }
+    fuser->kept++;
   }
   return false;
 }
 
 bool fuse_arrays(Compilation *compilation, Kernel *kernel) {
-  bool goes_on = true;
-  for (int fused = 0, kept = 0; goes_on && fused < MOST_FUSED; fused++) {
+  Fuser fuser = {0};
+  for (bool goes_on = true; goes_on;) {
     Survey *survey = survey_kernel(&compilation->analysis, kernel);
-    goes_on = fuse_next(survey, &kept);
+    fuser.survey = survey;
+    if (!fuser.copied) find_requests(&fuser);
+    goes_on = fuse_next(&fuser);
     survey_free(survey);
-    if (!goes_on && fused) remove_dead_code(compilation, kernel);
   }
+  if (fuser.copied) remove_dead_code(compilation, kernel);
   join_nests(kernel, kernel->body);
   return true;
 }

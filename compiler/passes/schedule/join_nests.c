@@ -35,7 +35,7 @@ static bool find_nest(Kernel *kernel, Node *first, Nest *nest) {
       find_within(first, keeps_its_order, NULL))
     return false;
   nest->statements = collect_statements(kernel->arena, body_of(nest));
-  return true;
+  return nest->statements.count < MOST_STATEMENTS;
 }
 
 static bool is_own_element(Kernel *kernel, const Nest *nest, const Node *access) {

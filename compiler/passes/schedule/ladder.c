@@ -182,7 +182,9 @@ static void add_kept_rows(Chooser *chooser) {
   static const int64_t lengths[SCHEDULES][8] = {{8, 64, 256, 1024, 4096, 16384, 65536, 131072},
                                                 {4, 32, 128, 512, 2048, 8192, 32768, 131072}};
   const int64_t *own = lengths[by_schedule(chooser, 0, 1)];
-  int64_t longest = (int64_t)ROW_OF_A_BLOCK * chooser->target->max_cluster;
+  // The length of fused loops cannot be assumed, so their tile is walked, and one block will do.
+  int blocks = first_pass(chooser)->loops.count > 1 ? 1 : chooser->target->max_cluster;
+  int64_t longest = (int64_t)ROW_OF_A_BLOCK * blocks;
   int64_t elements = clamp(chooser->elements, 2048, 4096);
   for (int i = 0; i < COUNT_OF(lengths[0]) && own[i] <= longest; i++)
     add_rows(chooser, passes_fit(chooser, own[i]), own[i], elements);
@@ -238,42 +240,56 @@ static bool has_flat_columns(Pattern *pattern) {
   return true;
 }
 
+// A band that is just one tile would leave no grid for the parts to join.
+static void add_split(Chooser *chooser, Node *condition, Rung rung, int64_t elements) {
+  const Node *count = chooser->pattern->band.count;
+  if (is_constant(count) && integer_of(count) <= rung.along)
+    rung.along = power_below(integer_of(count) - 1);
+  rung.step = elements / rung.along;
+  add_rung(chooser, condition, rung);
+}
+
+static void add_narrow_columns(Chooser *chooser, Node *columns, bool is_flat, int64_t elements) {
+  Kernel *kernel = chooser->kernel;
+  Node *is_narrow = at_most(chooser, columns, NARROW);
+  Node *splits = is_flat ? make_bool(kernel, may_split(chooser))
+                         : wants_split(chooser, (int64_t)FEW_ROWS * NARROW, 1024);
+  int64_t along = fitted(NARROW, columns);
+  add_split(chooser, make_and(kernel, is_narrow, splits),
+            (Rung){.along = along, .across = !is_flat, .pass_parts = 512}, elements);
+  add_rung(chooser, is_narrow,
+           (Rung){.along = along, .across = is_flat ? 0 : 8, .step = is_flat ? 512 : 64});
+}
+
 static void add_columns(Chooser *chooser) {
   Pattern *pattern = chooser->pattern;
-  Kernel *kernel = chooser->kernel;
   bool is_flat = has_flat_columns(pattern);
   Node *columns = is_flat ? pattern->band.count : count_of(chooser, pattern->along);
-  int64_t across = !is_flat, elements = clamp(chooser->elements, 1024, 8192);
-  if (columns->operation == IR_INPUT && !pattern->is_window)
-    add_rung(chooser, make_with(kernel, IR_EQ, columns, 1), (Rung){.is_afresh = true});
-  add_serial_passes(chooser, pattern->is_window ? LONGEST_UNTILED_AXIS : 16);
-  if (!pattern->is_window) {
-    int64_t narrow = fitted(NARROW, columns), rows = is_flat ? 0 : 8;
-    Node *is_narrow = at_most(chooser, columns, NARROW);
-    Node *splits = wants_split(chooser, (int64_t)FEW_ROWS * NARROW, 1024);
-    if (is_flat) splits = make_bool(kernel, may_split(chooser));
-    add_rung(
-        chooser, make_and(kernel, is_narrow, splits),
-        (Rung){.along = narrow, .across = across, .step = elements / narrow, .pass_parts = 256});
-    if (rows || is_integer_constant(splits, false))
-      add_rung(chooser, is_narrow, (Rung){.along = narrow, .across = rows, .step = 64});
-  }
-  Rung wide = {.along = fitted(clamp(elements / 64, 32, 128), columns), .across = across};
+  int64_t elements = clamp(chooser->elements, 1024, 8192);
+  if (columns->operation == IR_INPUT)
+    add_rung(chooser, make_with(chooser->kernel, IR_EQ, columns, 1), (Rung){.is_afresh = true});
+  add_serial_passes(chooser, 16);
+  add_narrow_columns(chooser, columns, is_flat, elements);
+  Rung wide = {.along = fitted(clamp(elements / 64, 32, 128), columns), .across = !is_flat};
   wide.step = elements / wide.along;
   wide.pass_parts = 256;
-  add_rung(chooser, wants_split(chooser, 8 * wide.along, 4 * wide.step), wide);
-  wide.pass_parts = 16;
-  add_rung(chooser, wants_split(chooser, FEW_ROWS * wide.along, 4 * wide.step), wide);
+  add_split(chooser, wants_split(chooser, 8 * wide.along, 4 * wide.step), wide, elements);
+  wide.pass_parts = by_schedule(chooser, 32, 8);
+  add_split(chooser, wants_split(chooser, FEW_ROWS * wide.along, 4 * wide.step), wide, elements);
   wide.pass_parts = 0;
   add_rung(chooser, NULL, wide);
 }
 
 static void add_broadcast(Chooser *chooser) {
   if (chooser->pattern->passes.count) {
-    add_rung(chooser, wants_split(chooser, 4096, 8192),
-             (Rung){.along = 16, .step = 256, .pass_parts = 64});
+    add_split(chooser, wants_split(chooser, 4096, 8192), (Rung){.along = 16, .pass_parts = 64},
+              4096);
   }
-  add_rung(chooser, NULL, (Rung){.along = by_schedule(chooser, 128, 256), .unroll = 8});
+  bool slides = chooser->pattern->is_window;
+  add_rung(chooser, NULL,
+           (Rung){.along = by_schedule(chooser, 128, 256) * (slides ? 4 : 1),
+                  .step = slides,
+                  .unroll = slides ? 4 : 8});
 }
 
 static void add_product(Chooser *chooser) {

@@ -11,8 +11,8 @@ typedef struct {
   Node *nearest;   // the loop that moves it least
   int depth;       // how many loops move it
   bool is_whole;   // every long loop around it does
-  bool is_inner;   // it is in a long loop inside the band
-  bool is_shared;  // and no loop of the band moves it
+  bool is_inner;   // a long loop inside the band does
+  bool is_shared;  // no loop of the band does
   int64_t bits;
 } Stream;
 typedef LIST(Stream) Streams;
@@ -124,9 +124,9 @@ static Stream describe_access(Pattern *pattern, Node *access) {
     if (is_outer ? count_of_loop(kernel, loop)->range.high <= 1 : !is_long_loop(kernel, loop))
       continue;
     int64_t distance = distance_along(&pattern->strides, access, loop);
-    stream.is_inner |= !is_outer;
     stream.is_whole &= distance != STILL;
     if (distance == STILL) continue;
+    stream.is_inner |= !is_outer;
     stream.depth++;
     stream.is_shared &= !is_outer;
     if (distance > least) continue;
@@ -163,6 +163,7 @@ static bool is_gather(Pattern *pattern, const Stream *stream) {
 }
 
 static bool matters_more(Pattern *pattern, const Stream *stream, const Stream *other) {
+  if (stream->is_inner != other->is_inner) return stream->is_inner;
   if (stream->is_whole != other->is_whole) return stream->is_whole;
   if (stream->depth != other->depth) return stream->depth > other->depth;
   if (is_gather(pattern, stream) != is_gather(pattern, other)) return is_gather(pattern, other);
@@ -173,9 +174,7 @@ static const Stream *find_leader(Pattern *pattern, const Streams *streams) {
   const Stream *leader = NULL;
   for (int i = 0; i < streams->count; i++) {
     const Stream *stream = &streams->items[i];
-    bool is_deeper = leader && stream->is_inner > leader->is_inner;
-    if (leader && stream->is_inner < leader->is_inner) continue;
-    if (!leader || is_deeper || matters_more(pattern, stream, leader)) leader = stream;
+    if (!leader || matters_more(pattern, stream, leader)) leader = stream;
   }
   return leader;
 }
@@ -236,8 +235,9 @@ static bool overlaps_along(Pattern *pattern, const Streams *streams, const Node 
       continue;
     if (find_operand(index, is_inner_iterator, pattern)) return true;
     for (const Stream *other = streams->items; other < stream; other++) {
-      if (other->access->operation == IR_LOAD && other->access->operands[0] == access->operands[0] &&
-          other->is_whole && index_along(pattern, other->access, loop) != index)
+      if (other->access->operation == IR_LOAD &&
+          other->access->operands[0] == access->operands[0] && other->is_whole &&
+          index_along(pattern, other->access, loop) != index)
         return true;
     }
   }
@@ -289,14 +289,16 @@ static PatternKind classify_passes(Pattern *pattern, const Streams *streams, con
   Node *index = index_along(pattern, leader->access, leader->nearest);
   pattern->is_window = find_operand(index, is_iterator_of_band, pattern) &&
                        find_operand(index, is_inner_iterator, pattern);
-  if (leader->is_shared && pattern->along) return PATTERN_BROADCAST;
+  bool slides = pattern->is_window && leader->is_whole && in_band(pattern, leader->nearest);
+  if (slides || (leader->is_shared && pattern->along)) return PATTERN_BROADCAST;
   if (!leader->is_whole && pattern->across) {
     int last = pattern->band.loops.count - 1;
     pattern->along = pattern->band.loops.items[last];
     pattern->across = pattern->band.loops.items[last - 1];
     pattern->is_turned = true;
     for (int i = 0; i < streams->count; i++)
-      pattern->is_turned &= !streams->items[i].is_inner || !in_band(pattern, streams->items[i].nearest);
+      pattern->is_turned &=
+          !streams->items[i].is_inner || !in_band(pattern, streams->items[i].nearest);
     return PATTERN_PRODUCT;
   }
   if (!in_band(pattern, leader->nearest)) return PATTERN_ROWS;
@@ -339,7 +341,8 @@ static void follow_memory(Pattern *pattern, Run *run, const Node *access) {
     int64_t distance = distance_along(&pattern->strides, access, loop);
     if (distance == STILL) return;
     APPEND(arena, loops, loop);
-    for (int at = i; at > 0 && distance_along(&pattern->strides, access, loops.items[at - 1]) < distance;
+    for (int at = i;
+         at > 0 && distance_along(&pattern->strides, access, loops.items[at - 1]) < distance;
          at--) {
       loops.items[at] = loops.items[at - 1];
       loops.items[at - 1] = loop;
@@ -367,8 +370,9 @@ static void order_runs(Pattern *pattern, const Streams *streams) {
 
 Pattern find_pattern(Kernel *kernel, Node *root) {
   Carries carries = root->loop->carries;
-  Pattern pattern = {.strides = {.kernel = kernel},
-                     .band = find_run(kernel, root, carries == CARRIES_SCAN ? CARRIES_NOTHING : carries)};
+  Pattern pattern = {
+      .strides = {.kernel = kernel},
+      .band = find_run(kernel, root, carries == CARRIES_SCAN ? CARRIES_NOTHING : carries)};
   find_inner_loops(&pattern, last_of(&pattern.band)->regions[0], false);
   Streams streams = find_streams(&pattern);
   const Stream *leader = find_leader(&pattern, &streams);
@@ -379,10 +383,10 @@ Pattern find_pattern(Kernel *kernel, Node *root) {
     pattern.across = nearest_in_band(&pattern, leader->access, pattern.along);
     weigh_streams(&pattern, &streams, leader);
   }
-  pattern.kind = carries == CARRIES_SCAN    ? PATTERN_SCAN
-                 : pattern.passes.count     ? classify_passes(&pattern, &streams, leader)
+  pattern.kind = carries == CARRIES_SCAN  ? PATTERN_SCAN
+                 : pattern.passes.count   ? classify_passes(&pattern, &streams, leader)
                  : pattern.in_order.count ? classify_in_order(&pattern)
-                                            : classify_map(&pattern, &streams);
+                                          : classify_map(&pattern, &streams);
   if (leader) order_runs(&pattern, &streams);
   return pattern;
 }

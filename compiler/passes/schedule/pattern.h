@@ -28,7 +28,7 @@ typedef enum {
   PATTERN_ROWS,       // passes, along which memory is contiguous
   PATTERN_COLUMNS,    // passes, and memory is contiguous along the band
   PATTERN_PRODUCT,    // passes whose operands are each shared along one loop of the band
-  PATTERN_BROADCAST,  // each iteration walks through the same data, or through its own in order
+  PATTERN_BROADCAST,  // each iteration walks through data that others read too, or in order
   PATTERN_OPAQUE,     // each iteration runs loops of which nothing is known
 } PatternKind;
 
@@ -37,11 +37,11 @@ typedef struct {
   PatternKind kind;
   Run band;
   LIST(Run) passes;
-  Nodes nested;    // unbounded loops inside the passes, which can be tiled too
-  Nodes in_order;  // other long loops, and `while` loops
-  Nodes arrays;    // declared in the nest
-  Node *leader;    // the access that matters most, or NULL
-  Node *nearest;   // the loop that moves it least
+  Nodes nested;          // unbounded loops inside the passes, which can be tiled too
+  Nodes in_order;        // other long loops, and `while` loops
+  Nodes arrays;          // declared in the nest
+  Node *leader;          // the access that matters most, or NULL
+  Node *nearest;         // the loop that moves it least
   Node *along, *across;  // the band's loops that a two-dimensional tile would cut; may be NULL
   int64_t bits;          // that one element reads, or writes if that is more
   int64_t shared_bits;   // that a pass reads for each element, the same for the whole band
