@@ -39,6 +39,12 @@ Nodes axes_around(Arena *arena, const Node *statement) {
   return axes;
 }
 
+bool are_twins(const Node *axis, const Node *other) {
+  return runs(axis, RUNS_AS_AXIS) && runs(other, RUNS_AS_AXIS) &&
+         loop_count(axis) == loop_count(other) && axis_around(axis) == axis_around(other) &&
+         !holds_axis(axis->regions[0]) && !holds_axis(other->regions[0]);
+}
+
 static bool differs_by_element(Node *node, void *unused) {
   (void)unused;
   if (node->operation == IR_FOR) return runs(node, RUNS_AS_AXIS);

@@ -21,6 +21,10 @@ bool holds_trait(const Region *region, unsigned traits);
 Node *axis_around(const Node *statement);                // the innermost, or NULL
 Nodes axes_around(Arena *arena, const Node *statement);  // outermost first
 
+// Innermost axes of one count, inside the same axes. They have one layout, so what a thread loads
+// or computes in one it still has in the other.
+bool are_twins(const Node *axis, const Node *other);
+
 // A `while`, or a loop whose count may differ between the elements of the axes around it.
 bool is_divergent(const Node *statement);
 // An axis lies between the buffer's declaration, or the stage for a tensor, and the access.

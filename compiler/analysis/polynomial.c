@@ -129,6 +129,13 @@ Node *make_polynomial(Kernel *kernel, Polynomial polynomial) {
   return make_add(kernel, rest, make_mul(kernel, latest, make_polynomial(kernel, multiples)));
 }
 
+Node *without_constant(Kernel *kernel, Node *index, int64_t *constant_or_null) {
+  Polynomial polynomial = polynomial_of(kernel, index);
+  int64_t constant = (int64_t)constant_term(polynomial);
+  if (constant_or_null) *constant_or_null = constant;
+  return make_with(kernel, IR_SUB, make_polynomial(kernel, polynomial), constant);
+}
+
 Node *stride_along(Kernel *kernel, Node *index, const Node *iterator) {
   Polynomial rest = polynomial_of(kernel, index);
   Node *stride = make_polynomial(kernel, take_multiples(kernel, &rest, iterator));
@@ -171,6 +178,15 @@ Node *buffer_elements(Kernel *kernel, const Node *buffer) {
     }
   }
   return make_polynomial(kernel, polynomial_of(kernel, elements));
+}
+
+// Strides that are not known to be positive may put elements on either side of the first.
+Node *tensor_span(Kernel *kernel, const Node *tensor) {
+  for (int axis = 0; axis < tensor->buffer->rank; axis++) {
+    const Node *stride = tensor_stride(tensor, axis);
+    if (stride->operation == IR_INPUT && stride->range.low < 0) return make_index(kernel, MAX_SIZE);
+  }
+  return buffer_elements(kernel, tensor);
 }
 
 Node *access_offset(Kernel *kernel, const Node *access) {

@@ -22,6 +22,8 @@ Polynomial polynomial_of(Kernel *kernel, Node *index);
 Node *make_polynomial(Kernel *kernel, Polynomial polynomial);
 uint64_t constant_term(Polynomial polynomial);
 
+Node *without_constant(Kernel *kernel, Node *index, int64_t *constant_or_null);  // multiplied out
+
 // Moves the terms that hold `atom` out of `polynomial`, and returns them divided by it.
 Polynomial take_multiples(Kernel *kernel, Polynomial *polynomial, const Node *atom);
 // How far `index` moves when `iterator` grows by 1; NULL if that depends on the iterator.
@@ -30,6 +32,7 @@ Node *stride_along(Kernel *kernel, Node *index, const Node *iterator);
 // A buffer's layout in memory. An array has room for the largest extents that it may have.
 int64_t array_bytes(const Node *array);                     // MAX_SIZE if it has no bound
 Node *buffer_elements(Kernel *kernel, const Node *buffer);  // from its first to its last
+Node *tensor_span(Kernel *kernel, const Node *tensor);      // the same, or MAX_SIZE for any strides
 Node *access_offset(Kernel *kernel, const Node *access);    // in elements
 
 #endif

@@ -114,6 +114,18 @@ Node *build_accumulate(Builder *builder, const Combiner *combiner, Node *const *
   return node;
 }
 
+Node *build_wide(Builder *builder, Operation operation, int width, int count,
+                 Node *const *operands) {
+  Node *node = build(builder, operation, TYPE_VOID, count, operands);
+  node->number = (uint64_t)width;
+  return node;
+}
+
+Node *make_element(Kernel *kernel, Node *wide_load, int64_t position) {
+  Type type = value_type(wide_load->operands[0]->buffer->element);
+  return make_node(kernel, IR_ELEMENT, type, (uint64_t)position, 1, &wide_load);
+}
+
 Node *build_fault(Builder *builder, const char *message) {
   Node *node = build(builder, IR_FAULT, TYPE_VOID, 0, NULL);
   Site site = {.kind = SITE_FAULT, .span = builder->span, .text = message};

@@ -72,6 +72,9 @@ Node *build_atomic(Builder *builder, CombineKind kind, Node *buffer, Node *const
 // For COMBINE_FUNCTION, the caller fills the region.
 Node *build_accumulate(Builder *builder, const Combiner *combiner, Node *const *buffers,
                        Node *const *indices, Node *const *values);
+Node *build_wide(Builder *builder, Operation operation, int width, int count,
+                 Node *const *operands);
+Node *make_element(Kernel *kernel, Node *wide_load, int64_t position);
 Node *build_fault(Builder *builder, const char *message);
 
 #endif

@@ -21,6 +21,7 @@ static const struct {
     {{COMBINE_FUNCTION, 0, false, "function", NULL}, OPERATION_COUNT},
     {{COMBINE_EXCHANGE, 1, false, "exchange", NULL}, OPERATION_COUNT},
     {{COMBINE_COMPARE_EXCHANGE, 1, false, "compare_exchange", NULL}, OPERATION_COUNT},
+    {{COMBINE_READ, 1, false, "read", NULL}, OPERATION_COUNT},
 };
 
 const Combiner *builtin_combiner(CombineKind kind) { return &builtins[kind].combiner; }
@@ -115,6 +116,10 @@ Node *build_combine_threads(Builder *builder, const Node *model, Node *const *va
   return give_operator(
       builder, build(builder, IR_COMBINE_THREADS, TYPE_VOID, model->combiner->count, variables),
       model);
+}
+
+Node *build_scan(Builder *builder, const Node *model, int count, Node *const *operands) {
+  return give_operator(builder, build(builder, IR_SCAN, TYPE_VOID, count, operands), model);
 }
 
 void build_update(Builder *builder, const Node *accumulation, Node *const *buffers,

@@ -26,6 +26,7 @@ void build_combine(Builder *builder, const Node *accumulation, Node *const *earl
 Node *build_accumulate_like(Builder *builder, const Node *model, Node *const *buffers,
                             Node *const *indices, Node *const *values);
 Node *build_combine_threads(Builder *builder, const Node *model, Node *const *variables);
+Node *build_scan(Builder *builder, const Node *model, int count, Node *const *operands);
 // The loads, the operator and the stores that `accumulation` would mean on these operands.
 void build_update(Builder *builder, const Node *accumulation, Node *const *buffers,
                   Node *const *indices, Node *const *values);

@@ -22,11 +22,13 @@ double float_of(const Node *constant) {
 }
 
 int access_buffer_count(const Node *access) {
+  if (access->operation == IR_SCAN) return 2 * access->combiner->count;
   return has_combiner(access) ? access->combiner->count : 1;
 }
 
 static bool is_wide(const Node *access) {
-  return access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE;
+  return access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE ||
+         access->operation == IR_COPY_WIDE;
 }
 
 int access_rank(const Node *access) {
@@ -39,10 +41,23 @@ Node **access_values(const Node *access) {
   return access_indices(access) + access_rank(access) + is_wide(access);
 }
 
+const Node *whole_load(Node *const *values, int count) {
+  const Node *load = values[0]->operation == IR_ELEMENT ? values[0]->operands[0] : NULL;
+  for (int i = 0; i < count; i++) {
+    if (values[i]->operation != IR_ELEMENT || values[i]->operands[0] != load ||
+        values[i]->number != (uint64_t)i)
+      return NULL;
+  }
+  return load->number == (uint64_t)count ? load : NULL;
+}
+
 bool may_share_memory(const Node *buffer, const Node *other) {
   int group = buffer->buffer->alias_group;
   // Where an assumption narrows its sizes, one tensor has several nodes.
   if (buffer->operation == IR_TENSOR && buffer->buffer == other->buffer) return true;
+  if (buffer->buffer->whole == other->buffer || other->buffer->whole == buffer->buffer ||
+      (buffer->buffer->whole && buffer->buffer->whole == other->buffer->whole))
+    return true;
   return buffer == other || (group > 0 && group == other->buffer->alias_group);
 }
 

@@ -61,10 +61,13 @@ typedef struct Buffer {
   Type element;
   int rank;
   Space space;
-  bool read_only;        // nothing writes it during a launch, under any name
-  bool streamed;         // read once, in whole cache lines, so not worth keeping near
-  int alias_group;       // tensors that share a number above 0 may be the very same
-  const uint64_t *data;  // a table's elements, as the bits of constants
+  bool read_only;  // nothing writes it during a launch, under any name
+  bool streamed;   // read once, in whole cache lines, so not worth keeping near
+  bool staging;    // shared, and no thread reads what it stored there before a barrier
+  int dealt;       // from 1, the index that is always an axis: each thread has its elements
+  const struct Buffer *whole;  // the tensor that this is another view of, or NULL
+  int alias_group;             // tensors that share a number above 0 may be the very same
+  const uint64_t *data;        // a table's elements, as the bits of constants
 } Buffer;
 
 typedef enum {
@@ -83,6 +86,7 @@ typedef enum {
   COMBINE_FUNCTION,
   COMBINE_EXCHANGE,          // atomics only
   COMBINE_COMPARE_EXCHANGE,  // atomics only: expected, then new; compares bits
+  COMBINE_READ,              // atomics only: ignores its value, and changes nothing
 } CombineKind;
 
 // `accumulate` has n buffers, the indices that they share, and n values. It means
@@ -156,7 +160,11 @@ typedef struct {
   bool fused;  // with the next loop of its header; the first of a fused run holds the requests
   bool serial, independent;
   // From the schedule.
-  bool walks;  // from one tile, part or piece to the next, so it is never an axis
+  bool walks;            // from one tile, part or piece to the next, so it is never an axis
+  bool may_be_empty;     // though it is over a block
+  bool by_ticket;        // walks a scan, and may give each tile to a block
+  bool apart;            // an axis that touches other elements than the statement before it
+  const Nodes *scanned;  // if a scan can run at once: an accumulation for each accumulator
   Runs runs;
   Layout layout;  // of an axis
 } Loop;
@@ -164,6 +172,8 @@ typedef struct {
 typedef struct {
   const char *name;         // of its entry point: the same in no other stage of the module
   int threads;              // in a block; 1 on the host
+  int cluster;              // blocks that run together and exchange values; 0 for no such groups
+  Node *assumed;            // while it is being tiled, the alignment that its launch has, or NULL
   bool tiled;               // has axes, rather than one thread for each grid iteration
   Region *fallback;         // while it is being tiled, its region as it was before
   const char *description;  // for `--explain`
@@ -175,11 +185,11 @@ struct Node {
   int id;     // in order of creation within its kernel
   int operand_count;
   Node **operands;
-  uint64_t number;  // see operations.h; an `atomic`'s CombineKind; how wide a tile's access may be
+  uint64_t number;  // see operations.h; an `atomic`'s CombineKind
   Range range;
   union {
     const Buffer *buffer;      // tensor, table, array
-    const Combiner *combiner;  // accumulate, combine_threads
+    const Combiner *combiner;  // accumulate, combine_threads, scan
     Loop *loop;                // for: its own
     Stage *stage;              // stage: its own
     const char *name;          // input
@@ -209,12 +219,16 @@ double float_of(const Node *constant);
 // Accesses: load, store, atomic, accumulate, the wide ones and arrive.
 static inline bool is_access(const Node *node) { return has_trait(node, READS | WRITES); }
 static inline bool has_combiner(const Node *node) {
-  return node->operation == IR_ACCUMULATE || node->operation == IR_COMBINE_THREADS;
+  return node->operation == IR_ACCUMULATE || node->operation == IR_COMBINE_THREADS ||
+         node->operation == IR_SCAN;
 }
 int access_buffer_count(const Node *access);  // they are the first operands
 int access_rank(const Node *access);
 Node **access_indices(const Node *access);
 Node **access_values(const Node *access);  // what follows the indices, and a wide access's mask
+enum { COPY_SOURCE = 3 };                  // the operand of a `copy_wide`
+// The wide load whose elements these all are, in order; or NULL.
+const Node *whole_load(Node *const *values, int count);
 static inline Node *buffer_extent(const Node *buffer, int axis) { return buffer->operands[axis]; }
 static inline Node *tensor_stride(const Node *tensor, int axis) {
   return tensor->operands[tensor->buffer->rank + axis];

@@ -112,11 +112,23 @@ enum {
   /* u32 counters, an index, a count: true in the last of `count` blocks to get here, which then */\
   /* sees what the others wrote before. It leaves the counter at zero. */                          \
   X(IR_ARRIVE, "arrive", 3, 0, READS | WRITES | TOGETHER)                                          \
+  /* u64 counters and an index: adds 1 there for the block, and gives the count before. */         \
+  X(IR_TICKET, "ticket", 2, 0, READS | WRITES | TOGETHER)                                          \
+  /* A store to a shared array in every block of the cluster, which waits for theirs. Runs once. */\
+  X(IR_EXCHANGE, "exchange", 3, 0, WRITES | TOGETHER)                                              \
   /* Tiles. Variables that are copied in several threads: each copy becomes the combination of all. */ \
   X(IR_COMBINE_THREADS, "combine_threads", VARIADIC, 1, READS | WRITES | TOGETHER)                 \
+  /* n variables of an axis's element, and n that are carried. In the axis's order, each element */\
+  /* takes the carried values and combines its own into them. The links, number and count of a */  \
+  /* tile may follow: the carried values then first take in the earlier tiles, of other blocks. */ \
+  X(IR_SCAN, "scan", VARIADIC, 1, READS | WRITES | TOGETHER)                                       \
   /* Threads. Wide accesses move `number` elements (1, 2, 4, ...) aligned to their whole size. */  \
-  X(IR_LOAD_WIDE,  "load_wide",  3,        0, READS)  /* buffer, offset, mask; 0 where masked */   \
+  X(IR_LOAD_WIDE,  "load_wide",  3,        0, READS)  /* buffer, offset, mask; any value if masked */   \
   X(IR_STORE_WIDE, "store_wide", VARIADIC, 0, WRITES) /* buffer, offset, mask, values */           \
+  /* Shared buffer, offset, mask, global buffer, offset. It is done by the next barrier. */        \
+  X(IR_COPY_WIDE,  "copy_wide",  5,        0, WRITES)                                              \
+  X(IR_PREFETCH,   "prefetch",   3,        0, EFFECT) /* buffer, offset, mask: only a hint */      \
+  X(IR_SETTLE,     "settle",     1,        0, 0) /* its operand, computed no later than here */    \
   X(IR_SHUFFLE,    "shuffle",    1,        0, TOGETHER) /* the value in lane `lane ^ number` */    \
   X(IR_BARRIER,    "barrier",    0,        0, EFFECT | TOGETHER) /* orders a block's accesses */   \
   X(IR_FENCE,      "fence",      0,        0, EFFECT) /* acquires and releases, device-wide */

@@ -97,6 +97,7 @@ static void print_suffix(Text *text, const Node *node) {
     case IR_SPAWN:
     case IR_LOAD_WIDE:
     case IR_STORE_WIDE:
+    case IR_COPY_WIDE:
     case IR_SHUFFLE: text_format(text, ".%" PRIu64, node->number); break;
     default: break;
   }

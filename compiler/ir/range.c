@@ -140,6 +140,11 @@ static int zeros_of_result(const Node *node) {
     case IR_CONVERT: return a < b ? a : b;
     case IR_AND: return a < b ? b : a;
     case IR_MUL: return a + b;
+    case IR_DIV:
+    case IR_CDIV:
+      return is_constant(last) && last->number == (uint64_t)1 << b && a > b && a < 32 ? a - b : 0;
+    case IR_SHR:
+      return shift_count(node) >= 0 && a > shift_count(node) && a < 32 ? a - shift_count(node) : 0;
     case IR_SHL: return a + (shift_count(node) < 0 ? 0 : shift_count(node));
     default: return 0;
   }

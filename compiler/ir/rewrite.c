@@ -61,6 +61,7 @@ Node *copy_head(Rewriter *rewriter, Node *statement) {
   switch (statement->operation) {
     case IR_FOR: copy->loop = arena_copy(arena, statement->loop, sizeof(Loop)); break;
     case IR_STAGE: copy->stage = arena_copy(arena, statement->stage, sizeof(Stage)); break;
+    case IR_SCAN:
     case IR_COMBINE_THREADS:
     case IR_ACCUMULATE: copy->combiner = statement->combiner; break;
     case IR_READ_BACK: copy->range = statement->range; break;

@@ -68,12 +68,50 @@ static bool is_at_most(const Node *a, const Node *b) {
   return has_order(a) && has_order(b) && a->range.high <= b->range.low;
 }
 
+// The lowest bits of `c` in `a + c`, of the `bits` that are zero in `a`. They cannot carry, so the
+// elements of a vector share their quotients and comparisons.
+static int64_t loose_bits(const Node *sum, int bits) {
+  if (!has_constant(sum, IR_ADD) || !is_signed(sum->type)) return 0;
+  if (sum->operands[0]->range.zeros < bits) bits = sum->operands[0]->range.zeros;
+  return integer_of(sum->operands[1]) & (((int64_t)1 << (bits < 30 ? bits : 30)) - 1);
+}
+
+static Node *simplify_natural_division(Kernel *kernel, Operation operation, Node *a, Node *b) {
+  int64_t loose = operation == IR_DIV || b->range.low > 0 ? loose_bits(a, b->range.zeros) : 0;
+  if (loose) {
+    Node *result = make_binary(kernel, operation, make_with(kernel, IR_SUB, a, loose), b);
+    return operation == IR_DIV ? result : make_with(kernel, IR_ADD, result, loose);
+  }
+  if (!is_constant(b) || !b->number) return NULL;
+  bool is_power = (b->number & (b->number - 1)) == 0;
+  if (operation == IR_REM)
+    return is_power && a->range.zeros >= b->range.zeros ? make_integer(kernel, a->type, 0) : NULL;
+  if (!has_constant(a, IR_ADD) || !is_signed(a->type) || a->operands[0]->range.low < 0 ||
+      integer_of(a->operands[1]) < 0 || a->operands[1]->number % b->number)
+    return NULL;
+  return make_add(kernel, make_binary(kernel, IR_DIV, a->operands[0], b),
+                  make_binary(kernel, IR_DIV, a->operands[1], b));
+}
+
 static Node *simplify_division(Kernel *kernel, Operation operation, Node *a, Node *b) {
   bool is_quotient = operation == IR_DIV || operation == IR_CDIV;
   if (is_integer_constant(b, 1)) return is_quotient ? a : make_integer(kernel, a->type, 0);
-  if (is_quotient || a->range.low < 0 || b->range.low < 0) return NULL;
-  if (a->range.high < b->range.low) return a;
-  return operation == IR_MOD ? make_binary(kernel, IR_REM, a, b) : NULL;
+  if (operation == IR_CDIV || a->range.low < 0 || b->range.low < 0) return NULL;
+  if (!is_quotient && a->range.high < b->range.low) return a;
+  if (operation == IR_MOD) return make_binary(kernel, IR_REM, a, b);
+  return simplify_natural_division(kernel, operation, a, b);
+}
+
+static Node *simplify_shift(Kernel *kernel, Operation operation, Node *a, Node *b) {
+  if (is_integer_constant(b, 0)) return a;
+  if (operation != IR_SHR || !is_constant(b) || b->number >= 31 || !is_signed(a->type) ||
+      !has_constant(a, IR_ADD) || a->range.low < 0 || a->operands[0]->range.low < 0)
+    return NULL;
+  int64_t loose = loose_bits(a, (int)b->number);
+  if (loose) return make_binary(kernel, IR_SHR, make_with(kernel, IR_SUB, a, loose), b);
+  if (a->operands[1]->range.zeros < (int)b->number || integer_of(a->operands[1]) < 0) return NULL;
+  return make_add(kernel, make_binary(kernel, IR_SHR, a->operands[0], b),
+                  make_binary(kernel, IR_SHR, a->operands[1], b));
 }
 
 static bool are_opposite(const Node *a, const Node *b) {
@@ -88,6 +126,9 @@ static Node *simplify_bitwise(Kernel *kernel, Operation operation, Node *a, Node
        *absorbing = operation == IR_AND ? zeros : ones;
   if (a == b || b == neutral) return a;
   if (operation == IR_AND && is_constant(b) && b->number >> a->range.zeros == 0) return zeros;
+  if (operation == IR_AND && is_constant(b) && has_constant(a, IR_ADD) &&
+      b->number >> a->operands[0]->range.zeros == 0)
+    return make_and(kernel, a->operands[1], b);
   if (b == absorbing || are_opposite(a, b)) return absorbing;
   if (is(a, operation) && (a->operands[0] == b || a->operands[1] == b)) return a;
   if (is(b, operation) && (b->operands[0] == a || b->operands[1] == a)) return b;
@@ -150,7 +191,7 @@ Node *simplify(Kernel *kernel, const Node *sketch) {
     case IR_XOR: return simplify_bitwise(kernel, operation, a, b);
     case IR_NOT: return simplify_not(kernel, a);
     case IR_SHL:
-    case IR_SHR: return is_integer_constant(b, 0) ? a : NULL;
+    case IR_SHR: return simplify_shift(kernel, operation, a, b);
     case IR_EQ:
     case IR_NE:
     case IR_LT:

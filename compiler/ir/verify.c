@@ -53,7 +53,8 @@ static const char *check_access_types(const Node *node) {
   if (!all_have_type(access_indices(node), access_rank(node), TYPE_I64))
     return "an index is not i64";
   if (has_trait(node, WRITES) && buffer->buffer->read_only) return "the buffer is read-only";
-  if (has_combiner(node) || node->operation == IR_ARRIVE) return NULL;
+  if (has_combiner(node) || node->operation == IR_ARRIVE || node->operation == IR_COPY_WIDE)
+    return NULL;
   if (node->operation == IR_STORE && value_count != 1) return "a store takes one value";
   Type type = value_type(buffer->buffer->element);
   return all_have_type(values, value_count, type) ? NULL : "a value is not of the buffer's type";

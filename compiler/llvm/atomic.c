@@ -61,7 +61,7 @@ static LLVMValueRef load_bits(Emitter *emitter, const Update *update) {
   return LLVMBuildLoad2(emitter->builder, type, update->pointer, "");
 }
 
-// Each of the next five gives the element's old bits.
+// Each of the next six gives the element's old bits.
 static LLVMValueRef update_alone(Emitter *emitter, const Update *update) {
   LLVMValueRef old = load_bits(emitter, update);
   LLVMBuildStore(emitter->builder, updated_bits(emitter, update, old), update->pointer);
@@ -76,11 +76,16 @@ static LLVMValueRef compare_and_swap(Emitter *emitter, const Update *update, LLV
   return LLVMBuildExtractValue(emitter->builder, outcome, 0, "");
 }
 
+static LLVMValueRef read_bits(Emitter *emitter, const Update *update) {
+  LLVMValueRef bits = load_bits(emitter, update);
+  LLVMSetOrdering(bits, LLVMAtomicOrderingMonotonic);
+  LLVMSetAtomicSyncScopeID(bits, update->scope);
+  return bits;
+}
+
 // It writes nothing if nothing would change, which spares a contended `min` or `max` most swaps.
 static LLVMValueRef update_by_loop(Emitter *emitter, const Update *update) {
-  LLVMValueRef first = load_bits(emitter, update);
-  LLVMSetOrdering(first, LLVMAtomicOrderingMonotonic);
-  LLVMSetAtomicSyncScopeID(first, update->scope);
+  LLVMValueRef first = read_bits(emitter, update);
   LLVMBasicBlockRef before = current_block(emitter), attempt = new_block(emitter);
   LLVMBasicBlockRef swap = new_block(emitter), done = new_block(emitter);
   LLVMBuildBr(emitter->builder, attempt);
@@ -137,6 +142,7 @@ static bool find_instruction(const Update *update, LLVMAtomicRMWBinOp *how) {
 }
 
 static LLVMValueRef update_bits(Emitter *emitter, const Update *update, Space space) {
+  if (update->kind == COMBINE_READ) return read_bits(emitter, update);
   if (space == SPACE_PRIVATE || emitter->target->level == LEVEL_MEANING)
     return update_alone(emitter, update);
   if (update->kind == COMBINE_COMPARE_EXCHANGE) {

@@ -95,10 +95,10 @@ static LLVMValueRef advance(Emitter *emitter, const Buffer *buffer, LLVMValueRef
 }
 
 // Accesses that lie a multiple of a stride apart share one pointer, as do those a constant apart.
-static Address emit_address(Emitter *emitter, Node *access) {
-  const Buffer *buffer = access->operands[0]->buffer;
-  Address address = {.pointer = emit_value(emitter, access->operands[0])};
-  const Node *index = access->operands[1], *step = NULL;
+static Address emit_address(Emitter *emitter, Node *const *place) {
+  const Buffer *buffer = place[0]->buffer;
+  Address address = {.pointer = emit_value(emitter, place[0])};
+  const Node *index = place[1], *step = NULL;
   if (index->operation == IR_ADD && is_small_constant(index->operands[1])) {
     address.offset = integer_of(index->operands[1]);
     index = index->operands[0];
@@ -115,10 +115,14 @@ static Address emit_address(Emitter *emitter, Node *access) {
   return address;
 }
 
-LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access) {
-  if (emitter->machine->observe) emitter->machine->observe(emitter, access);
-  Address address = emit_address(emitter, access);
+static LLVMValueRef emit_pointer(Emitter *emitter, Node *access, int operand) {
+  if (emitter->machine->observe) emitter->machine->observe(emitter, access, operand);
+  Address address = emit_address(emitter, access->operands + operand);
   return emit_byte_offset(emitter, address.pointer, constant_i64(emitter, address.offset));
+}
+
+LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access) {
+  return emit_pointer(emitter, access, 0);
 }
 
 static bool is_read_only(const Buffer *buffer) {
@@ -135,7 +139,8 @@ static void mark_alias_scope(Emitter *emitter, LLVMValueRef instruction, const c
 }
 
 int access_count(const Node *access) {
-  bool is_wide = access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE;
+  bool is_wide = access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE ||
+                 access->operation == IR_COPY_WIDE;
   return is_wide ? (int)access->number : 1;
 }
 
@@ -206,7 +211,7 @@ LLVMValueRef emit_load_wide(Emitter *emitter, Node *load) {
   LLVMValueRef mask = emit_value(emitter, load->operands[2]);
   if (is_predicated(emitter, load))
     return emitter->machine->masked_load(emitter, load->operands[0]->buffer,
-                                         emit_address(emitter, load), mask, type);
+                                         emit_address(emitter, load->operands), mask, type);
   Branch branch = begin_masked(emitter, mask);
   return end_masked(emitter, &branch, load_as(emitter, load, type));
 }
@@ -239,6 +244,8 @@ static LLVMValueRef emit_stored(Emitter *emitter, Type type, const Node *value) 
 
 static LLVMValueRef pack_words(Emitter *emitter, Node *store) {
   Type element = store->operands[0]->buffer->element;
+  const Node *load = whole_load(access_values(store), access_count(store));
+  if (load && load->operands[0]->buffer->element == element) return emit_value(emitter, load);
   LLVMTypeRef type = LLVMVectorType(memory_type(emitter, element), (unsigned)access_count(store));
   LLVMValueRef packed = LLVMGetPoison(type);
   for (int index = 0; index < access_count(store); index++) {
@@ -255,10 +262,31 @@ void emit_store_wide(Emitter *emitter, Node *store) {
     store_as_is(emitter, store, words);
   } else if (is_predicated(emitter, store)) {
     emitter->machine->masked_store(emitter, store->operands[0]->buffer,
-                                   emit_address(emitter, store), mask, words);
+                                   emit_address(emitter, store->operands), mask, words);
   } else {
     Branch branch = begin_masked(emitter, mask);
     store_as_is(emitter, store, words);
     end_masked(emitter, &branch, NULL);
   }
+}
+
+void emit_copy_wide(Emitter *emitter, Node *copy) {
+  LLVMValueRef mask = emit_value(emitter, copy->operands[2]);
+  if (emitter->machine->masked_copy) {
+    emitter->machine->masked_copy(emitter, emit_address(emitter, copy->operands),
+                                  emit_address(emitter, copy->operands + COPY_SOURCE), mask,
+                                  (int)access_bytes(copy));
+    return;
+  }
+  Branch branch = begin_masked(emitter, mask);
+  LLVMValueRef source = emit_pointer(emitter, copy, COPY_SOURCE);
+  store_as_is(emitter, copy,
+              LLVMBuildLoad2(emitter->builder, words_type(emitter, copy), source, ""));
+  end_masked(emitter, &branch, NULL);
+}
+
+void emit_prefetch(Emitter *emitter, Node *prefetch) {
+  if (!emitter->machine->prefetch) return;
+  emitter->machine->prefetch(emitter, emit_address(emitter, prefetch->operands),
+                             emit_value(emitter, prefetch->operands[2]));
 }

@@ -2,12 +2,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "compiler/llvm/lower.h"
+#include "compiler/llvm/nvptx.h"
 
 enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, MAX_WORDS = 4 };
 
 static LLVMValueRef read_register(Emitter *emitter, const char *name) {
   return emit_intrinsic(emitter, name, NULL, NULL);
+}
+
+static bool is_copy(Node *node, void *unused) {
+  (void)unused;
+  return node->operation == IR_COPY_WIDE;
 }
 
 static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
@@ -25,13 +30,14 @@ static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
   emitter->block_index = emit_binary(emitter, LLVMAdd, LLVMGetParam(entry, (unsigned)count),
                                      emit_resize(emitter, block, emitter->i64, false));
   emitter->thread_index = read_register(emitter, "llvm.nvvm.read.ptx.sreg.tid.x");
+  emitter->copies_in_background = find_statement(stage->regions[0], is_copy, NULL) != NULL;
+  if (stage->stage->cluster) open_cluster(emitter, stage);
   emit_region(emitter, stage->regions[0]);
   LLVMBuildRetVoid(emitter->builder);
 }
 
-static LLVMValueRef emit_shared_array(Emitter *emitter, Node *array, int64_t bytes) {
+LLVMValueRef add_shared_memory(Emitter *emitter, const char *name, int64_t bytes) {
   LLVMTypeRef type = LLVMArrayType2(integer_type(emitter, 8), (uint64_t)bytes);
-  const char *name = arena_format(emitter->arena, "shared%d", array->id);
   LLVMValueRef global = LLVMAddGlobalInAddressSpace(emitter->module, type, name, SHARED_SPACE);
   LLVMSetInitializer(global, LLVMGetUndef(type));
   LLVMSetLinkage(global, LLVMInternalLinkage);
@@ -39,8 +45,14 @@ static LLVMValueRef emit_shared_array(Emitter *emitter, Node *array, int64_t byt
   return global;
 }
 
+static LLVMValueRef emit_shared_array(Emitter *emitter, Node *array, int64_t bytes) {
+  return add_shared_memory(emitter, arena_format(emitter->arena, "shared%d", array->id), bytes);
+}
+
 static void emit_barrier(Emitter *emitter, Node *barrier) {
   (void)barrier;
+  if (emitter->copies_in_background)
+    emit_intrinsic(emitter, "llvm.nvvm.cp.async.wait.all", NULL, NULL);
   emit_intrinsic(emitter, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, constant_i32(emitter, 0),
                  NULL);
 }
@@ -83,8 +95,8 @@ static Predicated describe_predicated(Emitter *emitter, LLVMTypeRef vector, cons
   return access;
 }
 
-static LLVMValueRef emit_assembly(Emitter *emitter, const char *text, const char *constraints,
-                                  LLVMTypeRef result, LLVMValueRef *arguments, int count) {
+LLVMValueRef emit_assembly(Emitter *emitter, const char *text, const char *constraints,
+                           LLVMTypeRef result, LLVMValueRef *arguments, int count) {
   LLVMTypeRef types[MAX_WORDS + 2];
   for (int index = 0; index < count; index++) types[index] = LLVMTypeOf(arguments[index]);
   LLVMTypeRef type = LLVMFunctionType(result, types, (unsigned)count, false);
@@ -149,6 +161,27 @@ static void emit_masked_store(Emitter *emitter, const Buffer *buffer, Address ad
   emit_assembly(emitter, text, access.constraints, emitter->nothing, arguments, access.count + 2);
 }
 
+static void emit_masked_copy(Emitter *emitter, Address shared, Address global, LLVMValueRef mask,
+                             int bytes) {
+  const char *text = arena_format(
+      emitter->arena, "@$2 cp.async.cg.shared.global [$0+%" PRId64 "], [$1+%" PRId64 "], %d;",
+      shared.offset, global.offset, bytes);
+  LLVMValueRef arguments[] = {shared.pointer, global.pointer, mask};
+  emit_assembly(emitter, text, "l,l,b,~{memory}", emitter->nothing, arguments, COUNT_OF(arguments));
+}
+
+static void emit_masked_prefetch(Emitter *emitter, Address address, LLVMValueRef mask) {
+  const char *text =
+      arena_format(emitter->arena, "@$1 prefetch.global.L2 [$0+%" PRId64 "];", address.offset);
+  emit_assembly(emitter, text, "l,b", emitter->nothing, (LLVMValueRef[]){address.pointer, mask}, 2);
+}
+
+static LLVMValueRef emit_opaque_move(Emitter *emitter, LLVMValueRef bits) {
+  bool is_long = LLVMTypeOf(bits) == emitter->i64;
+  return emit_assembly(emitter, is_long ? "mov.b64 $0, $1;" : "mov.b32 $0, $1;",
+                       is_long ? "=l,l" : "=r,r", LLVMTypeOf(bits), &bits, 1);
+}
+
 static LLVMValueRef emit_approximation(Emitter *emitter, Approximation function,
                                        LLVMValueRef operand) {
   static const char *const names[] = {
@@ -180,5 +213,9 @@ const Machine nvptx_machine = {
     .shuffle = emit_butterfly,
     .masked_load = emit_masked_load,
     .masked_store = emit_masked_store,
+    .masked_copy = emit_masked_copy,
+    .prefetch = emit_masked_prefetch,
+    .settle = emit_opaque_move,
+    .exchange = exchange_in_cluster,
     .approximate = emit_approximation,
 };

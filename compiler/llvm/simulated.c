@@ -58,19 +58,20 @@ static bool is_surely_inside(const Node *access) {
          integer_of(index) + access_count(access) <= integer_of(buffer_extent(buffer, 0));
 }
 
-static void observe_access(Emitter *emitter, Node *access) {
+static void observe_access(Emitter *emitter, Node *access, int operand) {
   if (is_surely_inside(access)) return;
-  const Node *buffer = access->operands[0];
-  Action action = !has_trait(access, WRITES) ? DOES_READ
-                  : has_trait(access, READS) ? DOES_ATOMIC
-                                             : DOES_WRITE;
+  const Node *buffer = access->operands[operand];
+  Action action = !has_trait(access, WRITES) || operand ? DOES_READ
+                  : has_trait(access, READS)            ? DOES_ATOMIC
+                                                        : DOES_WRITE;
   LLVMValueRef site = add_code_site(emitter, access,
                                     (CodeSite){.buffer = buffer->buffer->name,
                                                .action = action,
                                                .memory = memory_of(buffer->buffer),
                                                .element_bytes = type_bytes(buffer->buffer->element),
                                                .count = access_count(access)});
-  LLVMValueRef base = emit_value(emitter, buffer), index = emit_value(emitter, access->operands[1]);
+  LLVMValueRef base = emit_value(emitter, buffer),
+               index = emit_value(emitter, access->operands[operand + 1]);
   LLVMValueRef extent = emit_value(emitter, buffer_extent(buffer, 0));
   // The passes give this extent to a tensor whose strides may be negative.
   int64_t low = is_integer_constant(buffer_extent(buffer, 0), MAX_SIZE) ? -MAX_SIZE : 0;
@@ -100,6 +101,19 @@ static LLVMValueRef wait_at_shuffle(Emitter *emitter, Node *shuffle, LLVMValueRe
   return emit_call(emitter, "tile_simulate_shuffle", emitter->i32, emitter->simulated->simulation,
                    add_code_site(emitter, shuffle, (CodeSite){.action = DOES_SHUFFLE}), word,
                    constant_i32(emitter, (int64_t)shuffle->number), NULL);
+}
+
+static void wait_at_exchange(Emitter *emitter, Node *exchange, LLVMValueRef index,
+                             LLVMValueRef word) {
+  const Node *array = exchange->operands[0];
+  CodeSite site = {.buffer = array->buffer->name,
+                   .action = DOES_EXCHANGE,
+                   .memory = IN_SHARED,
+                   .element_bytes = type_bytes(array->buffer->element),
+                   .count = 1};
+  emit_call(emitter, "tile_simulate_exchange", emitter->nothing, emitter->simulated->simulation,
+            add_code_site(emitter, exchange, site), emit_value(emitter, array), index,
+            emit_resize(emitter, word, emitter->i64, false), NULL);
 }
 
 static LLVMValueRef call_approximation(Emitter *emitter, Approximation function,
@@ -133,14 +147,16 @@ static LLVMValueRef describe_stage(Emitter *emitter, const Node *stage,
                             (uint64_t)function->sites.count);
     sites = constant_global(emitter, sites, "sites");
   }
-  LLVMValueRef fields[] = {thread_function,
-                           sites,
-                           constant_i64(emitter, function->sites.count),
-                           constant_i64(emitter, stage->stage->threads),
-                           constant_i64(emitter, emitter->target->warp_width),
-                           constant_i64(emitter, function->shared_bytes),
-                           constant_i64(emitter, emitter->private_bytes),
-                           constant_i64(emitter, function->synchronizes)};
+  LLVMValueRef fields[] = {
+      thread_function,
+      sites,
+      constant_i64(emitter, function->sites.count),
+      constant_i64(emitter, stage->stage->threads),
+      constant_i64(emitter, emitter->target->warp_width),
+      constant_i64(emitter, function->shared_bytes),
+      constant_i64(emitter, emitter->private_bytes),
+      constant_i64(emitter, function->synchronizes || stage->stage->cluster),
+      constant_i64(emitter, stage->stage->cluster ? stage->stage->cluster : 1)};
   return constant_global(
       emitter, LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false),
       "stage");
@@ -164,6 +180,7 @@ const Machine simulated_machine = {
     .barrier = wait_at_barrier,
     .fence = note_fence,
     .shuffle = wait_at_shuffle,
+    .exchange = wait_at_exchange,
     .observe = observe_access,
     .approximate = call_approximation,
 };

@@ -134,6 +134,13 @@ static LLVMValueRef emit_shuffle(Emitter *emitter, Node *shuffle) {
   return emit_from_bits(emitter, result, LLVMTypeOf(value));
 }
 
+static LLVMValueRef emit_settled(Emitter *emitter, const Node *settle) {
+  LLVMValueRef value = emit_value(emitter, settle->operands[0]);
+  if (!emitter->machine->settle || settle->type == TYPE_BOOL || LLVMIsConstant(value)) return value;
+  return emit_from_bits(emitter, emitter->machine->settle(emitter, emit_bits(emitter, value)),
+                        LLVMTypeOf(value));
+}
+
 // Whether a store is a step of the reduction that the nearest loop around it carries.
 static bool continues_reduction(const Node *store) {
   const Node *variable = store->operands[0], *value = access_values(store)[0],
@@ -169,12 +176,19 @@ static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
     case IR_LOAD_WIDE: return emit_load_wide(emitter, statement);
     case IR_ATOMIC: return emit_atomic(emitter, statement);
     case IR_SHUFFLE: return emit_shuffle(emitter, statement);
+    case IR_SETTLE: return emit_settled(emitter, statement);
     case IR_IF: return emit_if(emitter, statement);
     case IR_STORE:
       allow_reordering(emitter, statement);
       emit_store(emitter, statement);
       break;
     case IR_STORE_WIDE: emit_store_wide(emitter, statement); break;
+    case IR_PREFETCH: emit_prefetch(emitter, statement); break;
+    case IR_COPY_WIDE: emit_copy_wide(emitter, statement); break;
+    case IR_EXCHANGE:
+      emitter->machine->exchange(emitter, statement, emit_value(emitter, statement->operands[1]),
+                                 emit_bits(emitter, emit_value(emitter, statement->operands[2])));
+      break;
     case IR_FOR: emit_for(emitter, statement); break;
     case IR_WHILE: emit_while(emitter, statement); break;
     case IR_SCOPE: emit_scope(emitter, statement); break;

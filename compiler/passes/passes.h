@@ -19,6 +19,7 @@ PassFunction guard_accesses;
 PassFunction guard_every_access;
 PassFunction end_faulting_loops;
 PassFunction widen_sums;
+PassFunction find_scans;
 PassFunction lower_accumulations;
 PassFunction stop_early_loops;
 
@@ -30,7 +31,9 @@ PassFunction choose_schedule;
 
 // loops/: the schedule.
 PassFunction assume_conditions;
+PassFunction specialize_rows;
 PassFunction tile_loops;
+PassFunction isolate_scans;
 PassFunction remove_dead_code;
 PassFunction cut_stages;
 PassFunction split_loops;
@@ -39,18 +42,26 @@ PassFunction warn_of_serial_loops;
 PassFunction expand_accumulations;
 
 // tiles/: what a block does at once.
+PassFunction choose_tiled_stages;
+PassFunction spread_over_clusters;
+PassFunction privatize_scatters;
 PassFunction choose_axes;
+PassFunction lower_scans;
 PassFunction privatize_reductions;
 PassFunction share_arrays;
-PassFunction place_barriers;
 PassFunction choose_layouts;
+PassFunction place_barriers;
 PassFunction mark_streams;
 
 // threads/: what each thread does.
 PassFunction distribute;
+PassFunction widen_accesses;
+PassFunction fetch_ahead;
+PassFunction describe_accesses;
 PassFunction map_grid;
 PassFunction lower_signals;
 PassFunction flatten_buffers;
+PassFunction divide_by_multiplying;
 PassFunction bind_parameters;
 
 #endif

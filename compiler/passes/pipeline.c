@@ -41,33 +41,45 @@ static const Pass passes[] = {
   {"widen-sums",          REF,             widen_sums},
   {"fuse-arrays",         CPU | GPU,       fuse_arrays},
   {"share-out-reductions", CPU | GPU,      share_out_reductions},
+  {"find-scans",          GPU,             find_scans},
   {"lower-accumulations", CPU | GPU,       lower_accumulations},  // the fault flags too
   {"stop-early-loops",    CPU | GPU,       stop_early_loops},     // last: it hides their ranges
 
   {"assume-conditions",    CPU | GPU,       assume_conditions},
   {"specialize-views",     GPU,             specialize_views},
   {"choose-schedule",      GPU,             choose_schedule},
+  {"specialize-rows",      GPU,             specialize_rows},
   {"tile-loops",           CPU | GPU,       tile_loops},
+  {"isolate-scans",        GPU,             isolate_scans},
   {"remove-dead-code",     CPU | GPU,       remove_dead_code},      // or it might get a stage
   {"cut-stages",           REF | CPU | GPU, cut_stages},
   {"remove-dead-stages",   CPU | GPU,       remove_dead_code},
   {"split-loops",          CPU | GPU,       split_loops},
   {"unroll-loops",         CPU | GPU,       unroll_loops},          // once the grid has its loops
 
+  {"choose-tiled-stages",  GPU,             choose_tiled_stages},
+  {"spread-over-clusters", GPU,             spread_over_clusters},
+  {"privatize-scatters",   GPU,             privatize_scatters},
   {"choose-axes",          GPU,             choose_axes},
+  {"lower-scans",          GPU,             lower_scans},
+  {"remove-dead-phases",   GPU,             remove_dead_code},
   {"privatize-reductions", GPU,             privatize_reductions},
   {"share-arrays",         GPU,             share_arrays},
-  {"place-barriers",       GPU,             place_barriers},        // after what adds accesses
   {"choose-layouts",       GPU,             choose_layouts},
+  {"place-barriers",       GPU,             place_barriers},        // after what adds accesses
   {"mark-streams",         GPU,             mark_streams},
 
   {"distribute",           GPU,             distribute},
+  {"widen-accesses",       GPU,             widen_accesses},
+  {"fetch-ahead",          GPU,             fetch_ahead},
+  {"describe-accesses",    GPU,             describe_accesses},
   {"warn-of-serial-loops", GPU,             warn_of_serial_loops},  // once fallbacks are known
   {"map-grid",             REF | CPU | GPU, map_grid},
   {"expand-accumulations", REF | CPU | GPU, expand_accumulations},
   {"lower-signals",        REF | CPU | GPU, lower_signals},
   {"flatten-buffers",      REF | CPU | GPU, flatten_buffers},
   {"remove-dead-loads",    CPU | GPU,       remove_dead_code},
+  {"divide-by-multiplying", GPU,            divide_by_multiplying},
   {"bind-parameters",      REF | CPU | GPU, bind_parameters},
 };
 // clang-format on

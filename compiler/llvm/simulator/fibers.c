@@ -39,7 +39,7 @@ static Fiber *running_fiber(Simulation *simulation) {
   return &simulation->fibers->threads[simulation->thread];
 }
 
-static void wait_at(Simulation *simulation, int site) {
+void wait_at(Simulation *simulation, int site) {
   Fiber *fiber = running_fiber(simulation);
   fiber->waits_at = site;
   switch_to(simulation->fibers->scheduler, fiber->resumption);
@@ -141,12 +141,14 @@ static void run_warp(Simulation *simulation, int first, int end) {
   }
 }
 
-void run_fibers(Simulation *simulation) {
+bool run_fibers(Simulation *simulation) {
   int threads = (int)simulation->stage->threads, width = (int)simulation->stage->warp_width;
   for (;;) {
     for (int first = 0; first < threads; first += width)
       run_warp(simulation, first, first + width < threads ? first + width : threads);
-    if (common_site(simulation, 0, threads) == ENDED) return;
+    int site = common_site(simulation, 0, threads);
+    if (site == ENDED) return false;
+    if (simulation->stage->sites[site].action == DOES_EXCHANGE) return true;
     simulation->last_barrier = tick(simulation);
     order_at_barrier(simulation);
   }

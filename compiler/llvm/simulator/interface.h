@@ -7,7 +7,14 @@
 
 typedef struct Simulation Simulation;
 
-typedef enum { DOES_READ, DOES_WRITE, DOES_ATOMIC, DOES_BARRIER, DOES_SHUFFLE } Action;
+typedef enum {
+  DOES_READ,
+  DOES_WRITE,
+  DOES_ATOMIC,
+  DOES_BARRIER,
+  DOES_SHUFFLE,
+  DOES_EXCHANGE
+} Action;
 typedef enum { IN_UNCONTENDED, IN_SHARED, IN_GLOBAL } Memory;  // the first: private or read-only
 
 // An access, barrier or shuffle in the code. Calls name it by its place in the stage's list.
@@ -23,7 +30,8 @@ typedef struct {
                      int32_t thread);
   const CodeSite *sites;
   int64_t site_count, threads, warp_width, shared_bytes, private_bytes;
-  int64_t synchronizes;  // it has a barrier or a shuffle
+  int64_t synchronizes;  // it has a barrier, a shuffle or clusters
+  int64_t cluster;       // blocks that run together
 } SimulatedStage;
 
 // `arguments[0]` is the address of the status word.
@@ -36,6 +44,8 @@ void tile_simulate_access(Simulation *simulation, int32_t site, const char *buff
 void tile_simulate_barrier(Simulation *simulation, int32_t site);
 uint32_t tile_simulate_shuffle(Simulation *simulation, int32_t site, uint32_t word,
                                int32_t lane_mask);
+void tile_simulate_exchange(Simulation *simulation, int32_t site, const char *array, int64_t index,
+                            uint64_t word);
 void tile_simulate_fence(Simulation *simulation);
 
 // `f32` instructions that are right to within a few ulp (`tanh`: 2^-11), and that take subnormal

@@ -125,7 +125,8 @@ static inline void remember(const Touch *touch, Events *events) {
 static void check_element(const Touch *touch, Page *page, size_t cell) {
   Simulation *simulation = touch->simulation;
   Action action = (Action)touch->site->action;
-  require_order(touch, page->writes[cell]);
+  bool is_delivered = simulation->stage->sites[page->writes[cell].site].action == DOES_EXCHANGE;
+  if (!is_delivered) require_order(touch, page->writes[cell]);
   if (action != DOES_READ && page->reads) require_order_of_all(touch, &page->reads[cell]);
   if (action != DOES_ATOMIC && page->atomics)
     require_order_of_all(touch, &page->atomics[cell].events);
@@ -148,21 +149,34 @@ static void check_element(const Touch *touch, Page *page, size_t cell) {
   if (touch->site->memory == IN_GLOBAL) order_at_atomic(simulation, &page->atomics[cell].release);
 }
 
-static void check_elements(Simulation *simulation, int site_number, uintptr_t address,
-                           int64_t index) {
-  const CodeSite *site = &simulation->stage->sites[site_number];
-  // Elements of each size have shadows of their own. Being aligned, an access is within one page.
-  int size_bits = __builtin_ctz((unsigned)site->element_bytes);
+// Elements of each size have shadows of their own. Being aligned, an access is within one page.
+static Page *page_of(Simulation *simulation, int site_number, uintptr_t address, size_t *cell) {
+  int size_bits = __builtin_ctz((unsigned)simulation->stage->sites[site_number].element_bytes);
   uint64_t element = address >> size_bits, key = element / PAGE_ELEMENTS * 4 + (unsigned)size_bits;
   Page **page = &simulation->shadow->recent[site_number];
   if (!*page || (*page)->key != key) *page = find_page(simulation, key);
+  *cell = element % PAGE_ELEMENTS;
+  return *page;
+}
+
+void note_delivery(Simulation *simulation, int site, const char *element) {
+  size_t cell;
+  Page *page = page_of(simulation, site, (uintptr_t)element, &cell);
+  page->writes[cell] = (Event){simulation->now, 0, (uint32_t)site};
+}
+
+static void check_elements(Simulation *simulation, int site_number, uintptr_t address,
+                           int64_t index) {
+  const CodeSite *site = &simulation->stage->sites[site_number];
+  size_t cell;
+  Page *page = page_of(simulation, site_number, address, &cell);
   Touch touch = {simulation,
                  site,
                  {simulation->now, (uint32_t)simulation->thread, (uint32_t)site_number},
                  index,
                  site->memory == IN_SHARED ? simulation->block_start : 1};
   for (int offset = 0; offset < site->count; offset++, touch.index++)
-    check_element(&touch, *page, element % PAGE_ELEMENTS + (size_t)offset);
+    check_element(&touch, page, cell + (size_t)offset);
 }
 
 void tile_simulate_access(Simulation *simulation, int32_t site_number, const char *buffer,

@@ -61,23 +61,6 @@ void run_thread(Simulation *simulation) {
                                 simulation->block, simulation->thread);
 }
 
-static void run_block(Simulation *simulation, int64_t block) {
-  const SimulatedStage *stage = simulation->stage;
-  simulation->block = block;
-  simulation->block_start = simulation->last_barrier = tick(simulation);
-  *PUSH(simulation, simulation->blocks) = (BlockStart){simulation->now, block};
-  order_at_barrier(simulation);
-  if (stage->synchronizes) {
-    run_fibers(simulation);
-    return;
-  }
-  for (int thread = 0; thread < stage->threads; thread++) {
-    simulation->thread = thread;
-    run_thread(simulation);
-    if (simulation->banks && (thread + 1) % stage->warp_width == 0) count_conflicts(simulation);
-  }
-}
-
 static uint64_t greatest_common_divisor(uint64_t first, uint64_t second) {
   return second ? greatest_common_divisor(second, first % second) : first;
 }
@@ -86,13 +69,13 @@ static uint64_t greatest_common_divisor(uint64_t first, uint64_t second) {
 __attribute__((noinline)) static void run_grid(Simulation *simulation, int64_t first, int64_t end) {
   const char *log = getenv("TILERT_LOG");
   if (log && strstr(log, "banks")) create_banks(simulation);
-  simulation->shared = allocate(simulation, (size_t)simulation->stage->shared_bytes);
   create_shadow(simulation);
-  if (simulation->stage->synchronizes) create_fibers(simulation);
-  uint64_t count = (uint64_t)(end - first), stride = count / 2 + count / 8 + 1;
+  create_members(simulation);
+  int64_t cluster = simulation->stage->cluster;
+  uint64_t count = (uint64_t)((end - first) / cluster), stride = count / 2 + count / 8 + 1;
   while (greatest_common_divisor(count, stride) != 1) stride++;
   for (uint64_t done = 0, position = count / 2; done < count; done++) {
-    run_block(simulation, first + (int64_t)position);
+    run_cluster(simulation, first + (int64_t)position * cluster);
     position = (position + stride) % count;
   }
   if (simulation->banks) print_conflicts(simulation);
@@ -105,7 +88,7 @@ void tile_simulate(const SimulatedStage *stage, const uint64_t *arguments, int64
   // After a finding, later stages would only report what follows from it.
   if (first >= end || *simulation.status == STATUS_FINDING) return;
   if (!__builtin_setjmp(simulation.abandon)) run_grid(&simulation, first, end);
-  free_fibers(&simulation);
+  free_members(&simulation);
   for (Allocation *allocation = simulation.allocations, *next; allocation; allocation = next) {
     next = allocation->next;
     free(allocation);

@@ -44,6 +44,7 @@ struct Simulation {
   Time now, block_start, last_barrier;  // the block's start counts as a barrier
   GROWING(BlockStart) blocks;
 
+  struct Member *members;  // of the running cluster
   struct Fibers *fibers;
   struct Shadow *shadow;
   struct Ordering *ordering;  // NULL until a thread fences
@@ -62,11 +63,19 @@ _Noreturn void report_finding(Simulation *simulation, int site, const char *form
 
 // fibers.c: the threads of a stage that synchronises.
 void create_fibers(Simulation *simulation);
-void run_fibers(Simulation *simulation);  // one block
+bool run_fibers(Simulation *simulation);  // one block, until it ends or, if true, exchanges
 void free_fibers(Simulation *simulation);
+void wait_at(Simulation *simulation, int site);
+
+// clusters.c: blocks that take turns, from one exchange to the next. A lone block is a cluster too.
+void create_members(Simulation *simulation);
+void run_cluster(Simulation *simulation, int64_t first_block);
+void free_members(Simulation *simulation);
 
 // races.c
 void create_shadow(Simulation *simulation);
+void note_delivery(Simulation *simulation, int site,
+                   const char *element);  // all threads may read it
 
 // ordering.c: what fences and atomics order between blocks. A release is a number from 1.
 void order_at_barrier(Simulation *simulation);

@@ -15,6 +15,7 @@ typedef struct {
   Nodes loops, counts;
   Loop loop;
   Node *count, *tile_number;
+  bool fits;  // in one tile, which may be empty
 } Run;
 
 static Node *count_of(Rewriter *rewriter, const Node *loop) {
@@ -51,24 +52,30 @@ static void join_run(Rewriter *rewriter, Run *run, Node *loop) {
   run->count = make_with(kernel, IR_MAX, make_mul(kernel, run->count, count), 0);
   run->loop.name = arena_format(kernel->arena, "%s*%s", run->loop.name, loop->loop->name);
   run->loop.over_block &= loop->loop->over_block;
-  if (loop->loop->carries > run->loop.carries) run->loop.carries = loop->loop->carries;
+  if (loop->loop->carries > run->loop.carries) {
+    run->loop.carries = loop->loop->carries;
+    run->loop.scanned = NULL;
+  }
 }
 
-static void settle_tile(Kernel *kernel, Run *run) {
+static void settle_tile(Kernel *kernel, Run *run, bool is_last) {
   Loop *loop = &run->loop;
   loop->reverse = loop->fused = false;
   if (!loop->tile && loop->vector > 1 && !loop->over_block)
     loop->tile = loop->vector * THREADS_FOR_VECTORS;
-  if (loop->tile > 1 && (loop->carries > CARRIES_REDUCTION || loop->serial)) {
+  bool in_order = loop->carries > CARRIES_REDUCTION && !(loop->scanned && is_last);
+  if (loop->tile > 1 && (in_order || loop->serial)) {
     add_remark(kernel, run->loops.items[0]->span, "'%s' is not tiled: it runs in order",
                loop->name);
     loop->tile = 1;
   }
+  if (loop->tile <= 1 && !(loop->over_block && is_last)) loop->scanned = NULL;
 }
 
 static Node *open_loop(Rewriter *rewriter, const Run *run, Node *count, Loop loop) {
   Builder *builder = &rewriter->builder;
-  if (count->range.high == 1 && (count->range.low == 1 || loop.over_block)) {
+  if (count->range.high == 1 &&
+      (count->range.low == 1 || (loop.over_block && !loop.may_be_empty))) {
     return make_index(builder->kernel, 0);
   }
   loop.tile = 0;
@@ -83,11 +90,15 @@ static Node *open_elements(Rewriter *rewriter, const Run *run) {
   int64_t tile = run->loop.tile;
   Node *first = make_with(kernel, IR_MUL, run->tile_number, tile);
   bool is_even = is_constant(run->count) && integer_of(run->count) % tile == 0;
-  Node *count = is_even || tile == 1
+  Node *count = run->fits ? run->count
+                : is_even || tile == 1
                     ? make_index(kernel, tile)
                     : make_with(kernel, IR_MIN, make_sub(kernel, run->count, first), tile);
+
   Loop elements = {.name = run->loop.name,
                    .over_block = true,
+                   .may_be_empty = run->fits,
+                   .scanned = run->loop.scanned,
                    .carries = run->loop.carries,
                    .vector = run->loop.vector};
   return make_add(kernel, first, open_loop(rewriter, run, count, elements));
@@ -108,6 +119,14 @@ static void bind_iterators(Rewriter *rewriter, const Run *run, Node *position) {
   }
 }
 
+static bool is_in_parallel_loop(const Node *statement) {
+  const Node *owner = owner_of(statement);
+  if (!owner) return false;
+  return (owner->operation == IR_FOR && owner->loop->carries == CARRIES_NOTHING &&
+          !owner->loop->serial && only_statement(owner->regions[0]) != statement) ||
+         is_in_parallel_loop(owner);
+}
+
 static bool tile_nest(Rewriter *rewriter, Node *first) {
   if (first->operation != IR_FOR) return false;
   Kernel *kernel = rewriter->builder.kernel;
@@ -124,12 +143,18 @@ static bool tile_nest(Rewriter *rewriter, Node *first) {
   Builder outer = rewriter->builder;
   for (int i = 0; i < nest.count; i++) {
     Run *run = &nest.items[i];
-    settle_tile(kernel, run);
+    settle_tile(kernel, run, i == nest.count - 1);
     Loop tiles = run->loop;
     tiles.walks = tiles.tile > 0;
     if (!tiles.tile) run->loop.tile = tiles.tile = 1;
+    // Inside a stage, a loop that runs at most once would only keep its neighbours apart.
+    run->fits = tiles.tile > 1 && run->count->range.low == 0 &&
+                run->count->range.high <= tiles.tile && tiles.parts <= 1 &&
+                is_in_parallel_loop(first);
     run->tile_number =
-        open_loop(rewriter, run, make_with(kernel, IR_CDIV, run->count, tiles.tile), tiles);
+        run->fits
+            ? make_index(kernel, 0)
+            : open_loop(rewriter, run, make_with(kernel, IR_CDIV, run->count, tiles.tile), tiles);
   }
   for (int i = 0; i < nest.count; i++) {
     bind_iterators(rewriter, &nest.items[i], open_elements(rewriter, &nest.items[i]));

@@ -16,7 +16,7 @@ static const char *explain_order(const Loop *loop) {
     case CARRIES_ORDERED_REDUCTION: return "@split would share it out";
     case CARRIES_ARRAY_REDUCTION:
       return "it accumulates into several elements, and the order matters";
-    case CARRIES_SCAN: return "it is a scan";
+    case CARRIES_SCAN: return "it is a scan, and only a tiled one on variables can be shared out";
     default: return "it carries a dependence";
   }
 }

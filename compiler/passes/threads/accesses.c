@@ -8,11 +8,20 @@ typedef struct {
   Axes axes;
 } Operands;
 
+static const Tile *register_numbers(const Block *block) {
+  Tile *numbers = new_tile(block, 1U << (block->depth - 1));
+  for (int i = 0; i < block->axes[block->depth - 1].registers; i++)
+    numbers->registers[i] = make_index(block->kernel, i);
+  return numbers;
+}
+
 static Operands operands_of(Block *block, const Node *statement) {
   Operands operands = {NEW_ARRAY(block->kernel->arena, const Tile *, statement->operand_count),
                        statement->operand_count, 0};
+  int dealt = is_access(statement) ? statement->operands[0]->buffer->dealt : 0;
   for (int i = 0; i < operands.count; i++) {
-    operands.tiles[i] = tile_of(block, statement->operands[i]);
+    operands.tiles[i] =
+        dealt && i == dealt ? register_numbers(block) : tile_of(block, statement->operands[i]);
     operands.axes |= operands.tiles[i]->axes;
   }
   return operands;
@@ -38,12 +47,21 @@ static Node *build_at(Block *block, const Node *statement, Operands operands, Po
   return choice;
 }
 
+static bool is_access_of(Node *node, void *array) {
+  return is_access(node) && node->operands[0] == array;
+}
+
 void distribute_array(Block *block, Node *array) {
   Kernel *kernel = block->kernel;
   const Buffer *buffer = array->buffer;
   Node **extents = NEW_ARRAY(kernel->arena, Node *, buffer->rank);
   for (int i = 0; i < buffer->rank; i++)
     extents[i] = make_index(kernel, array->operands[i]->range.high);
+  if (buffer->dealt) {
+    const Node *axis = axis_around(find_statement(array->parent, is_access_of, array));
+    extents[buffer->dealt - 1] =
+        make_index(kernel, layout_size(&axis->loop->layout, FROM_REGISTER));
+  }
   if (!is_private(array)) {
     bind_tile(block, array, uniform_tile(block, build_shared(block, buffer, extents)));
     return;
@@ -56,7 +74,7 @@ void distribute_array(Block *block, Node *array) {
     if (!buffer->rank)
       build_store(&block->builder, copy, NULL,
                   make_constant(kernel, value_type(buffer->element), 0));
-    bytes += array_bytes(array);
+    bytes += array_bytes(copy);
   }
   if (buffer->rank && bytes > block->target->private_bytes) {
     give_up(block, arena_format(kernel->arena, "'%s' is too large for a thread", buffer->name));
@@ -121,12 +139,12 @@ typedef struct {
   const Tile *buffer, *rest;
   Node *strides[MAX_AXES];  // NULL where the offset is not linear in the axis
   Axes axes;
-  int wide_axis, width;
+  Axes along;  // the axis, if any, whose neighbours are neighbours in memory
 } Address;
 
 static Address address_of(Block *block, const Node *access) {
   Kernel *kernel = block->kernel;
-  Address address = {.buffer = tile_of(block, access->operands[0]), .width = 1};
+  Address address = {.buffer = tile_of(block, access->operands[0])};
   Polynomial rest = polynomial_of(kernel, access_offset(kernel, access));
   for (int depth = 0; depth < block->depth; depth++) {
     Polynomial without = rest;
@@ -137,11 +155,7 @@ static Address address_of(Block *block, const Node *access) {
     rest = without;
     address.strides[depth] = stride->registers[0];
     address.axes |= 1U << depth;
-    if (access->number && is_integer_constant(stride->registers[0], 1) &&
-        layout_vector(&loop->loop->layout) % (int)access->number == 0) {
-      address.wide_axis = depth;
-      address.width = (int)access->number;
-    }
+    if (is_integer_constant(stride->registers[0], 1)) address.along = 1U << depth;
   }
   address.rest = tile_of(block, make_polynomial(kernel, rest));
   address.axes |= address.rest->axes | address.buffer->axes;
@@ -164,22 +178,6 @@ static Node *offset_at(const Block *block, const Address *address, Point point) 
   return make_add(kernel, make_add(kernel, value_at(block, address->rest, point), base), step);
 }
 
-static Point neighbour(const Address *address, Point point, int distance) {
-  point.registers[address->wide_axis] += distance;
-  return point;
-}
-
-// How many elements the access at `point` moves: 0 if an earlier one has moved it.
-static int width_at(const Block *block, const Address *address, const Tile *mask, Point point) {
-  int position = point.registers[address->wide_axis] % address->width;
-  Point first = neighbour(address, point, -position);
-  for (int i = 1; i < address->width; i++) {
-    if (value_at(block, mask, neighbour(address, first, i)) != value_at(block, mask, first))
-      return 1;
-  }
-  return position ? 0 : address->width;
-}
-
 void distribute_load(Block *block, Node *load) {
   if (!is_in_memory(load)) {
     load_own(block, load);
@@ -189,24 +187,18 @@ void distribute_load(Block *block, Node *load) {
   const Tile *mask = active_mask(block, address.axes | operands_of(block, load).axes);
   Tile *result = new_tile(block, mask->axes);
   EACH_POINT (point, block, result->axes, (Point){0}) {
-    int width = width_at(block, &address, mask, point);
-    if (!width) continue;
     Node *operands[] = {value_at(block, address.buffer, point), offset_at(block, &address, point),
                         value_at(block, mask, point)};
-    Node *wide = NULL;
-    if (!is_integer_constant(operands[2], false)) {
-      wide = build(&block->builder, IR_LOAD_WIDE, TYPE_VOID, 3, operands);
-      wide->number = (uint64_t)width;
-    }
-    for (int i = 0; i < width; i++) {
-      *register_at(block, result, neighbour(&address, point, i)) =
-          wide ? make_node(block->kernel, IR_ELEMENT, load->type, (uint64_t)i, 1, &wide)
-               : make_constant(block->kernel, load->type, 0);
-    }
+    *register_at(block, result, point) =
+        is_integer_constant(operands[2], false)
+            ? make_constant(block->kernel, load->type, 0)
+            : make_element(block->kernel, build_wide(&block->builder, IR_LOAD_WIDE, 1, 3, operands),
+                           0);
   }
   bind_tile(block, load, result);
 }
 
+// Neighbours in memory follow each other, so that they can become one wide store.
 void distribute_store(Block *block, Node *store) {
   if (!is_in_memory(store)) {
     store_own(block, store);
@@ -214,16 +206,13 @@ void distribute_store(Block *block, Node *store) {
   }
   Address address = address_of(block, store);
   const Tile *mask = owner_mask(block, 0), *value = tile_of(block, access_values(store)[0]);
-  Node **operands = NEW_ARRAY(block->kernel->arena, Node *, 3 + address.width);
-  EACH_POINT (point, block, mask->axes, (Point){0}) {
-    int width = width_at(block, &address, mask, point);
-    if (!width || is_integer_constant(value_at(block, mask, point), false)) continue;
-    operands[0] = value_at(block, address.buffer, point);
-    operands[1] = offset_at(block, &address, point);
-    operands[2] = value_at(block, mask, point);
-    for (int i = 0; i < width; i++)
-      operands[3 + i] = value_at(block, value, neighbour(&address, point, i));
-    build(&block->builder, IR_STORE_WIDE, TYPE_VOID, 3 + width, operands)->number = (uint64_t)width;
+  EACH_POINT (row, block, mask->axes & ~address.along, (Point){0}) {
+    EACH_POINT (point, block, mask->axes & address.along, row) {
+      Node *operands[] = {value_at(block, address.buffer, point), offset_at(block, &address, point),
+                          value_at(block, mask, point), value_at(block, value, point)};
+      if (!is_integer_constant(operands[2], false))
+        build_wide(&block->builder, IR_STORE_WIDE, 1, 4, operands);
+    }
   }
 }
 

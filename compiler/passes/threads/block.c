@@ -115,7 +115,9 @@ static const Tile *make_mask(Block *block, Axes axes, Axes unchecked) {
   Axes may_be_empty = 0;
   for (int depth = block->depth - 1; depth >= 0; depth--) {
     const Axis *axis = &block->axes[depth];
-    if (!has_axis(axes, depth) && !axis->loop->loop->over_block) may_be_empty |= 1U << depth;
+    const Loop *loop = axis->loop->loop;
+    if (!has_axis(axes, depth) && (!loop->over_block || loop->may_be_empty))
+      may_be_empty |= 1U << depth;
     if (has_axis(axes | may_be_empty, depth)) axes |= axis->count->axes;
   }
   Tile *mask = new_tile(block, axes);
@@ -188,7 +190,7 @@ Node *build_shared(Block *block, const Buffer *buffer, Node *const *extents) {
   Node *array = build_array(&block->builder, buffer, extents);
   int alignment = block->target->widest_access;
   block->shared_bytes += (array_bytes(array) + alignment - 1) / alignment * alignment;
-  // One more flag may follow, for `arrive`.
+  // One more word may follow, for `arrive` or `ticket`.
   if (block->shared_bytes + alignment > block->target->shared_bytes) {
     give_up(block,
             arena_format(block->kernel->arena, "'%s' does not fit in shared memory", buffer->name));

@@ -29,6 +29,12 @@ typedef struct {
   const Tile *count;  // of the elements that exist
 } Axis;
 
+// A count that the code in hand has been tested for.
+typedef struct {
+  const Node *count;
+  bool is_full;
+} Version;
+
 typedef struct {
   Kernel *kernel;
   const Target *target;
@@ -36,7 +42,8 @@ typedef struct {
   int threads;
   Axis axes[MAX_AXES];
   int depth;
-  LIST(const Tile *) conditions;    // of the enclosing statements, where they run as masks
+  LIST(const Tile *) conditions;  // of the enclosing statements, where they run as masks
+  LIST(Version) versions;
   bool is_divergent;                // threads may be in different iterations of an enclosing loop
   NodeMap statements, expressions;  // to tiles
   int64_t shared_bytes;
@@ -87,7 +94,27 @@ void distribute_store(Block *block, Node *store);
 void distribute_effect(Block *block, Node *statement);  // an atomic, a fault, a print or a spawn
 
 // reductions.c
+typedef struct {
+  Node *parts[MAX_TUPLE];
+} Tuple;
+typedef LIST(Tuple) Tuples;
+
+// `node` has a combiner, and `variables` are as many of its operands.
+Tuple load_tuple(Block *block, const Node *node, Node *const *variables, Point point);
+void store_tuple(Block *block, const Node *node, Node *const *variables, Point point,
+                 const Tuple *tuple);
+Node *build_shuffle(Block *block, Node *value, int lane_mask);
+void combine_lanes(Block *block, const Node *node, Tuple *total, int lane_bits);  // in order
+bool is_repeated(const Node *statement);                                          // in one block
 void distribute_accumulation(Block *block, Node *accumulation);
 void distribute_combination(Block *block, Node *combination);
+
+// scans.c
+Tuple neutral_tuple(Kernel *kernel, const Node *scan);
+Tuple combined(Block *block, const Node *node, const Tuple *earlier, const Tuple *later);
+void distribute_scan(Block *block, Node *scan);
+
+// look_back.c: publishes this tile's total, and gives that of all earlier tiles.
+Tuple look_back(Block *block, const Node *scan, const Tuple *total);
 
 #endif

@@ -1,8 +1,8 @@
 // Turns the code of a block into that of one thread: axes become registers, and conditions and
 // ragged edges become masks. A full tile takes a path with no masks for its edges.
 //   before:  axis n in count {register 2, lane 32} { y[n] = x[n]; }
-//   after:   if count == 64 { store_wide.2 y, 2 * lane, true, load_wide.2 x, 2 * lane, true }
-//            else { store_wide.1 y, 2 * lane, 2 * lane < count, ...; and the same for the next }
+//   after:   if count == 64 { store_wide.1 y, 2 * lane, true, ...; and the same for the next }
+//            else           { store_wide.1 y, 2 * lane, 2 * lane < count, ...; and the same }
 // A stage that cannot be distributed gets back the code that it had before it was tiled.
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/passes.h"
@@ -10,14 +10,21 @@
 
 static void distribute_statement(Block *block, Node *statement);
 
-// Gives the value that the region yields, if any.
-static const Tile *distribute_region(Block *block, const Region *region) {
-  EACH_STATEMENT (statement, region) {
+static bool distribute_versions(Block *block, Node *axis, bool *took_the_rest);
+
+// From `first` up to `end`, or to the end of its region. Gives the value that is yielded, if any.
+static const Tile *distribute_from(Block *block, Node *first, const Node *end) {
+  bool done = false;
+  for (Node *statement = first; statement != end && !done; statement = statement->next) {
     if (statement->operation == IR_YIELD) return tile_of(block, statement->operands[0]);
     block->builder.span = statement->span;
-    distribute_statement(block, statement);
+    if (!distribute_versions(block, statement, &done)) distribute_statement(block, statement);
   }
   return NULL;
+}
+
+static const Tile *distribute_region(Block *block, const Region *region) {
+  return distribute_from(block, region->first, NULL);
 }
 
 static Builder enter(Block *block, Region *region) {
@@ -124,31 +131,72 @@ static void distribute_while(Block *block, Node *loop) {
   block->is_divergent = was_divergent;
 }
 
-static void distribute_versions(Block *block, const Region *body) {
-  Kernel *kernel = block->kernel;
-  const Tile *counts[MAX_AXES];
-  Node *is_full = make_bool(kernel, true);
-  for (int depth = 0; depth < block->depth; depth++) {
-    Axis *axis = &block->axes[depth];
-    counts[depth] = axis->count;
-    if (axis->count->axes) continue;
-    Node *bound = make_index(kernel, loop_bound(axis->loop));
-    is_full =
-        make_and(kernel, is_full, make_binary(kernel, IR_EQ, axis->count->registers[0], bound));
-    axis->count = uniform_tile(block, bound);
+static const Version *version_of(const Block *block, const Node *axis) {
+  for (int i = 0; i < block->versions.count; i++) {
+    if (block->versions.items[i].count == loop_count(axis)) return &block->versions.items[i];
   }
-  Node *choice = is_constant(is_full) ? NULL : build_if(&block->builder, is_full, TYPE_VOID);
-  if (choice) distribute_into(block, body, choice->regions[0]);
-  for (int depth = 0; depth < block->depth; depth++) block->axes[depth].count = counts[depth];
-  if (choice) distribute_into(block, body, choice->regions[1]);
-  if (!choice) distribute_region(block, body);
+  return NULL;
+}
+
+static const Tile *count_of(Block *block, const Node *axis) {
+  const Version *version = version_of(block, axis);
+  return version && version->is_full
+             ? uniform_tile(block, make_index(block->kernel, loop_bound(axis)))
+             : tile_of(block, loop_count(axis));
+}
+
+// The condition that the axis is full, unless that is known, or differs between elements.
+static Node *open_version(Block *block, const Node *axis) {
+  Kernel *kernel = block->kernel;
+  const Tile *count = count_of(block, axis);
+  if (count->axes || is_constant(count->registers[0]) || version_of(block, axis))
+    return make_bool(kernel, true);
+  APPEND(kernel->arena, block->versions, ((Version){loop_count(axis), false}));
+  return make_with(kernel, IR_EQ, count->registers[0], loop_bound(axis));
+}
+
+static bool is_twin_of(Node *node, void *axis) { return are_twins(node, axis); }
+
+// One test serves an axis and its later twins, so that values can stay in registers between them.
+static bool versions_the_rest(const Block *block, Node *axis) {
+  enum { MOST_VERSIONS = 3 };
+  if (is_constant(loop_count(axis)) || version_of(block, axis) ||
+      block->versions.count >= MOST_VERSIONS || axis->parent->last->operation == IR_YIELD)
+    return false;
+  for (Node *later = axis->next; later; later = later->next) {
+    if (find_within(later, is_twin_of, axis)) return true;
+  }
+  return false;
+}
+
+// False if the statement is no innermost axis, or there is nothing to test.
+static bool distribute_versions(Block *block, Node *axis, bool *took_the_rest) {
+  if (!runs(axis, RUNS_AS_AXIS) || holds_axis(axis->regions[0])) return false;
+  const Node *end = versions_the_rest(block, axis) ? NULL : axis->next;
+  int first = block->versions.count;
+  Node *is_full = open_version(block, axis);
+  for (int depth = 0; depth < block->depth; depth++)
+    is_full = make_and(block->kernel, is_full, open_version(block, block->axes[depth].loop));
+  if (first == block->versions.count) return false;
+  Node *choice = build_if(&block->builder, is_full, TYPE_VOID);
+  for (int ragged = 0; ragged < 2; ragged++) {
+    for (int i = first; i < block->versions.count; i++) block->versions.items[i].is_full = !ragged;
+    for (int depth = 0; depth < block->depth; depth++)
+      block->axes[depth].count = count_of(block, block->axes[depth].loop);
+    Builder outer = enter(block, choice->regions[ragged]);
+    distribute_from(block, axis, end);
+    block->builder = outer;
+  }
+  block->versions.count = first;
+  *took_the_rest = !end;
+  return true;
 }
 
 static void distribute_axis(Block *block, Node *loop) {
   Kernel *kernel = block->kernel;
   const Layout *layout = &loop->loop->layout;
   Axis axis = {loop, layout_size(layout, FROM_REGISTER), gather_digits(block, layout),
-               tile_of(block, loop_count(loop))};
+               count_of(block, loop)};
   block->axes[block->depth++] = axis;
   Tile *elements = new_tile(block, 1U << (block->depth - 1));
   for (int i = 0; i < axis.registers; i++) {
@@ -156,11 +204,7 @@ static void distribute_axis(Block *block, Node *loop) {
                                        register_offset(&axis, i));
   }
   bind_tile(block, loop, elements);
-  if (holds_axis(loop->regions[0])) {
-    distribute_region(block, loop->regions[0]);
-  } else {
-    distribute_versions(block, loop->regions[0]);
-  }
+  distribute_region(block, loop->regions[0]);
   block->depth--;
 }
 
@@ -188,7 +232,10 @@ static void distribute_statement(Block *block, Node *statement) {
     case IR_STORE: distribute_store(block, statement); break;
     case IR_ACCUMULATE: distribute_accumulation(block, statement); break;
     case IR_COMBINE_THREADS: distribute_combination(block, statement); break;
+    case IR_SCAN: distribute_scan(block, statement); break;
     case IR_BARRIER:
+    case IR_TICKET:
+    case IR_EXCHANGE:
     case IR_ARRIVE: distribute_together(block, statement); break;
     default: distribute_effect(block, statement); break;
   }
@@ -202,15 +249,8 @@ static bool describe_statement(Node *node, void *state) {
                 node->loop->name, span_line(node->span), (long long)loop_bound(node),
                 layout_size(layout, FROM_LANE), layout_size(layout, FROM_WARP),
                 layout_size(layout, FROM_REGISTER));
-    if (node->loop->carries != CARRIES_NOTHING) text_format(text, ", reduced");
-  } else if ((node->operation == IR_LOAD || node->operation == IR_STORE) && axis_around(node) &&
-             node->operands[0]->buffer->space == SPACE_GLOBAL) {
-    const Buffer *buffer = node->operands[0]->buffer;
-    text_format(text, "\n%s %s, line %d: %d bytes at a time%s",
-                node->operation == IR_LOAD ? "reads" : "writes", buffer->name,
-                span_line(node->span),
-                (node->number ? (int)node->number : 1) * type_bytes(buffer->element),
-                buffer->streamed ? ", streamed" : "");
+    if (node->loop->carries != CARRIES_NOTHING)
+      text_format(text, node->loop->carries == CARRIES_SCAN ? ", scanned" : ", reduced");
   }
   return false;
 }
@@ -226,7 +266,9 @@ static void distribute_stage(Kernel *kernel, const Target *target, Node *node) {
     result = new_region(kernel);
     rewrite_into(&(Rewriter){.builder = {.kernel = kernel}}, stage->fallback, result);
     stage->tiled = false;
+    stage->cluster = 0;
   } else {
+    if (stage->cluster) text_format(&description, ", clusters of %d", stage->cluster);
     if (block.shared_bytes)
       text_format(&description, ", %lld bytes of shared memory", (long long)block.shared_bytes);
     find_within(node, describe_statement, &description);

@@ -11,20 +11,10 @@ static const Buffer *flat_buffer(Kernel *kernel, const Node *node) {
   return new_buffer(kernel, buffer);
 }
 
-// Strides that are not known to be positive may put elements on either side of the first.
-static bool has_known_span(const Node *tensor) {
-  for (int axis = 0; axis < tensor->buffer->rank; axis++) {
-    const Node *stride = tensor_stride(tensor, axis);
-    if (stride->operation == IR_INPUT && stride->range.low < 0) return false;
-  }
-  return true;
-}
-
 static Node *flatten_tensor(Rewriter *rewriter, Node *tensor) {
   if (tensor->operation != IR_TENSOR) return NULL;
   Kernel *kernel = rewriter->builder.kernel;
-  Node *span =
-      has_known_span(tensor) ? buffer_elements(kernel, tensor) : make_index(kernel, MAX_SIZE);
+  Node *span = tensor_span(kernel, tensor);
   return make_tensor(kernel, flat_buffer(kernel, tensor),
                      rewrite_value(rewriter, tensor_address(tensor)),
                      (Node *[]){rewrite_value(rewriter, span)}, NULL);

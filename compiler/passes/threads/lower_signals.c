@@ -1,5 +1,5 @@
-// Turns what a stage tells the runtime and other blocks (faults, `print`, `spawn` and `arrive`)
-// into plain accesses, in the formats of docs/manifest.md.
+// Turns what a stage tells the runtime and other blocks (faults, `print`, `spawn`, `arrive` and
+// `ticket`) into plain accesses, in the formats of docs/manifest.md.
 //   before:  fault 3
 //   after:   if status == 0 { status = first_site + 3; }
 #include "compiler/analysis/nest.h"
@@ -62,7 +62,8 @@ static Builder build_record(Rewriter *rewriter, Node *channel, const Node *state
   return full;
 }
 
-static Node *build_ticket(Builder *builder, Node *counters, Node *index, Node *count) {
+static Node *build_arrival(Builder *builder, Node *const *operands) {
+  Node *counters = operands[0], *index = operands[1], *count = operands[2];
   Kernel *kernel = builder->kernel;
   build(builder, IR_FENCE, TYPE_VOID, 0, NULL);
   Node *earlier = build_atomic(builder, COMBINE_ADD, counters, &index,
@@ -76,18 +77,25 @@ static Node *build_ticket(Builder *builder, Node *counters, Node *index, Node *c
   return is_last;
 }
 
-// One thread takes the ticket for its block; the barriers extend its fences to the others.
-static Node *build_arrival(Builder *builder, const Stage *stage, Node *const *operands) {
-  if (!stage->tiled) return build_ticket(builder, operands[0], operands[1], operands[2]);
+static Node *build_count(Builder *builder, Node *const *operands) {
+  return build_atomic(builder, COMBINE_ADD, operands[0], &operands[1],
+                      (Node *[]){make_integer(builder->kernel, TYPE_U64, 1)});
+}
+
+// One thread acts for its block; the barriers extend its fences to the others.
+static Node *build_for_block(Builder *builder, const Node *statement, Node *const *operands) {
+  const Stage *stage = stage_around(statement)->stage;
+  if (!stage->tiled) return build_arrival(builder, operands);
   Kernel *kernel = builder->kernel;
-  Buffer buffer = {.name = "is_last", .element = TYPE_BOOL, .space = SPACE_SHARED};
-  Node *flag = build_array(builder, new_buffer(kernel, buffer), NULL);
-  build(builder, IR_BARRIER, TYPE_VOID, 0, NULL);
+  bool arrives = statement->operation == IR_ARRIVE;
+  Buffer buffer = {.name = "ticket", .element = statement->type, .space = SPACE_SHARED};
+  Node *answer = build_array(builder, new_buffer(kernel, buffer), NULL);
+  if (arrives) build(builder, IR_BARRIER, TYPE_VOID, 0, NULL);
   Builder first =
       build_when(builder, make_with(kernel, IR_EQ, make_thread_index(kernel, stage->threads), 0));
-  build_store(&first, flag, NULL, build_ticket(&first, operands[0], operands[1], operands[2]));
+  build_store(&first, answer, NULL, (arrives ? build_arrival : build_count)(&first, operands));
   build(builder, IR_BARRIER, TYPE_VOID, 0, NULL);
-  return build_load(builder, flag, NULL);
+  return build_load(builder, answer, NULL);
 }
 
 static bool lower(Rewriter *rewriter, Node *statement) {
@@ -101,10 +109,11 @@ static bool lower(Rewriter *rewriter, Node *statement) {
       build_status(&full, channels, (uint64_t)add_site(full.kernel, site));
       return true;
     }
+    case IR_TICKET:
     case IR_ARRIVE:
-      rewriter_bind(rewriter, statement,
-                    build_arrival(&rewriter->builder, stage_around(statement)->stage,
-                                  rewrite_operands(rewriter, statement)));
+      rewriter_bind(
+          rewriter, statement,
+          build_for_block(&rewriter->builder, statement, rewrite_operands(rewriter, statement)));
       return true;
     default: return false;
   }

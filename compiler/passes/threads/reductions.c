@@ -3,24 +3,19 @@
 #include "compiler/ir/combine.h"
 #include "compiler/passes/threads/block.h"
 
-typedef struct {
-  Node *parts[MAX_TUPLE];
-} Tuple;
-
-typedef LIST(Tuple) Tuples;
-
-static Tuple load_tuple(Block *block, const Node *node, Point point) {
+Tuple load_tuple(Block *block, const Node *node, Node *const *variables, Point point) {
   Tuple tuple = {0};
   for (int i = 0; i < node->combiner->count; i++) {
-    tuple.parts[i] = build_load(&block->builder,
-                                value_at(block, tile_of(block, node->operands[i]), point), NULL);
+    tuple.parts[i] =
+        build_load(&block->builder, value_at(block, tile_of(block, variables[i]), point), NULL);
   }
   return tuple;
 }
 
-static void store_tuple(Block *block, const Node *node, Point point, const Tuple *tuple) {
+void store_tuple(Block *block, const Node *node, Node *const *variables, Point point,
+                 const Tuple *tuple) {
   for (int i = 0; i < node->combiner->count; i++) {
-    build_store(&block->builder, value_at(block, tile_of(block, node->operands[i]), point), NULL,
+    build_store(&block->builder, value_at(block, tile_of(block, variables[i]), point), NULL,
                 tuple->parts[i]);
   }
 }
@@ -124,13 +119,13 @@ void distribute_accumulation(Block *block, Node *accumulation) {
       APPEND(arena, elements, element);
       APPEND(arena, masks, value_at(block, mask, point));
     }
-    Tuple total = load_tuple(block, accumulation, outer);
+    Tuple total = load_tuple(block, accumulation, accumulation->operands, outer);
     fold_registers(block, accumulation, &total, elements, masks);
-    store_tuple(block, accumulation, outer, &total);
+    store_tuple(block, accumulation, accumulation->operands, outer, &total);
   }
 }
 
-static Node *build_shuffle(Block *block, Node *value, int lane_mask) {
+Node *build_shuffle(Block *block, Node *value, int lane_mask) {
   Node *shuffled = build(&block->builder, IR_SHUFFLE, value->type, 1, &value);
   shuffled->number = (uint64_t)lane_mask;
   return shuffled;
@@ -161,7 +156,7 @@ static void exchange_with_function(Block *block, const Node *node, Tuple *total,
   combine_into(block, node, total, &upper);
 }
 
-static void combine_lanes(Block *block, const Node *node, Tuple *total, int lane_bits) {
+void combine_lanes(Block *block, const Node *node, Tuple *total, int lane_bits) {
   Kernel *kernel = block->kernel;
   const Combiner *combiner = node->combiner;
   if (combiner->kind == COMBINE_FUNCTION) {
@@ -188,7 +183,7 @@ static int lowest_lane_bits(const Layout *digits, int count) {
   return bits;
 }
 
-static bool is_repeated(const Node *statement) {
+bool is_repeated(const Node *statement) {
   const Node *owner = owner_of(statement);
   if (owner->operation == IR_STAGE) return false;
   return owner->operation == IR_WHILE || runs(owner, RUNS_IN_ORDER) || is_repeated(owner);
@@ -259,12 +254,12 @@ void distribute_combination(Block *block, Node *combination) {
     give_up(block, "a reduction lies in a loop that differs from element to element");
   Tuples totals = {0};
   EACH_POINT (point, block, open_axes(block), (Point){0}) {
-    Tuple total = load_tuple(block, combination, point);
+    Tuple total = load_tuple(block, combination, combination->operands, point);
     combine_lanes(block, combination, &total, lowest_lane_bits(&lanes, layout_extent(&lanes)));
     APPEND(block->kernel->arena, totals, total);
   }
   if (spans_warps) combine_warps(block, combination, totals);
   const Tuple *total = totals.items;
   EACH_POINT (point, block, open_axes(block), (Point){0})
-    store_tuple(block, combination, point, total++);
+    store_tuple(block, combination, combination->operands, point, total++);
 }

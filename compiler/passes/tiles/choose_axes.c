@@ -5,51 +5,25 @@
 #include "compiler/analysis/nest.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/tiles/extent.h"
 
 enum {
-  LONGEST_PLAIN_AXIS = 4096,  // of a compile-time range that no annotation made
-  FEWEST_PLAIN_ELEMENTS = 64,
-  MOST_REGISTERS = 64,      // elements of one value in one thread
   MOST_OPERATIONS = 16384,  // statements and expressions, times those elements
 };
 
-static bool may_be_axis(const Node *node) {
-  if (!runs(node, RUNS_IN_ORDER)) return false;
-  const Loop *loop = node->loop;
-  return !loop->walks && !loop->serial && loop->carries <= CARRIES_REDUCTION &&
-         loop_bound(node) > 1 && (loop->over_block || loop_bound(node) <= LONGEST_PLAIN_AXIS);
-}
-
-typedef struct {
-  int64_t elements;  // of the largest nest of axes
-  bool is_asked;     // one of them is over a block
-  bool is_heavy;     // each element runs a loop
-} Extent;
-
-static Extent measure(const Region *region) {
-  Extent largest = {.elements = 1};
-  EACH_STATEMENT (statement, region) {
-    for (int i = 0; i < operations[statement->operation].regions && !has_combiner(statement); i++) {
-      Extent own = measure(statement->regions[i]);
-      if (may_be_axis(statement)) {
-        own.is_heavy |= own.elements == 1 && holds_loop(statement->regions[0]);
-        own.is_asked |= statement->loop->over_block;
-        if (__builtin_mul_overflow(own.elements, loop_bound(statement), &own.elements))
-          own.elements = INT64_MAX;
-      }
-      own.is_asked |= largest.is_asked;
-      if (own.elements > largest.elements) largest = own;
-      largest.is_asked = own.is_asked;
-    }
-  }
-  return largest;
-}
-
 static int choose_threads(const Target *target, Extent extent) {
-  int64_t wanted =
-      extent.is_heavy ? extent.elements : extent.elements / (extent.elements > 512 ? 8 : 4);
+  enum {
+    BYTES_IN_FLIGHT = 64,
+    FEWEST = 2,
+    MOST = 32
+  };  // for each thread; the last two are elements
+  int64_t each = extent.bytes_read ? BYTES_IN_FLIGHT / extent.bytes_read : MOST;
+  if (extent.loads > 4 && each > 4) each = 4;
+  each = each < FEWEST ? FEWEST : each > MOST ? MOST : each;
+  if (extent.elements <= 512 && each > 4) each = 4;
+  int64_t wanted = extent.is_heavy ? extent.elements : extent.elements / each;
   int threads = target->warp_width;
-  while (2 * (int64_t)threads <= wanted && threads < 256) threads *= 2;
+  while (2 * (int64_t)threads <= wanted && threads < USUAL_THREADS) threads *= 2;
   return threads;
 }
 
@@ -75,6 +49,7 @@ static void copy_as_axis(Rewriter *rewriter, Node *loop, int64_t extent) {
     first = make_with(kernel, IR_MUL, piece, extent);
     count = make_with(kernel, IR_MIN, make_sub(kernel, count, first), extent);
     axis.over_block = true;
+    axis.may_be_empty = false;
     add_remark(kernel, loop->span, "'%s' is walked in pieces of %lld, to fit the registers",
                axis.name, (long long)extent);
   }
@@ -132,27 +107,16 @@ static int64_t choose_registers(Arena *arena, const Region *region) {
 
 static void tile_stage(Kernel *kernel, const Target *target, Node *node) {
   Region *region = node->regions[0];
-  Extent extent = measure(region);
-  if (!extent.is_asked && extent.elements < FEWEST_PLAIN_ELEMENTS) return;
   Stage *stage = node->stage;
-  stage->tiled = true;
-  stage->threads =
-      kernel->warps ? kernel->warps * target->warp_width : choose_threads(target, extent);
-  stage->fallback = new_region(kernel);
-  rewrite_into(&(Rewriter){.builder = {.kernel = kernel}}, region, stage->fallback);
+  stage->threads = kernel->warps ? kernel->warps * target->warp_width
+                                 : choose_threads(target, measure_axes(region));
   Nesting nesting = {.room = choose_registers(kernel->arena, region) * stage->threads};
   rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .hook = mark_axes, .state = &nesting},
                  region);
 }
 
 bool choose_axes(Compilation *compilation, Kernel *kernel) {
-  const Target *target = compilation->target;
-  if (kernel->warps > target->max_threads / target->warp_width) {
-    kernel->dropped = arena_format(kernel->arena, "a block of %s holds at most %d warps",
-                                   target->name, target->max_threads / target->warp_width);
-    return true;
-  }
-  Nodes stages = collect_stages(kernel);
-  for (int i = 0; i < stages.count; i++) tile_stage(kernel, target, stages.items[i]);
+  Nodes stages = collect_tiled_stages(kernel);
+  for (int i = 0; i < stages.count; i++) tile_stage(kernel, compilation->target, stages.items[i]);
   return true;
 }

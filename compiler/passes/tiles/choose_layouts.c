@@ -1,33 +1,87 @@
 // Lays out each tiled stage, twice if wide accesses need an alignment that only the launch can
 // tell.
 //   before:  stage { axis n { load x, m, n } }
-//   after:   if x % 16 == 0 && N % 4 == 0 { stage { axis n {register 4, lane 32} { load x, m, n } }
-//   }
-//            else                         { stage { axis n {lane 32, register 4} { load x, m, n } }
-//            }
+//   after:   if x % 16 == 0 && N % 4 == 0 { stage { axis n {register 4, lane 32} { ... } } }
+//            else                         { stage { axis n {lane 32, register 4} { ... } } }
+#include <math.h>
+
 #include "compiler/analysis/alignment.h"
 #include "compiler/analysis/assumptions.h"
 #include "compiler/analysis/nest.h"
+#include "compiler/analysis/polynomial.h"
+#include "compiler/analysis/slope.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/tiles/boxes.h"
 #include "compiler/passes/tiles/layouts.h"
+#include "compiler/passes/tiles/traffic.h"
 
 typedef struct {
   Kernel *kernel;
   const Target *target;
+  NodeMap lines;  // a load for each offset without its constant
   Node *condition;
-} Widening;
+  bool has_vectors;
+} Demand;
 
-static bool widen(Node *access, void *state) {
-  Widening *widening = state;
-  if (!may_move_wide(access)) return false;
-  for (const Node *axis = axis_around(access); axis && !access->number; axis = axis_around(axis)) {
-    int width = widest_for(widening->target, access, layout_vector(&axis->loop->layout));
-    if (width == 1) continue;
-    Node *condition = alignment_condition(widening->kernel, access, axis, width);
-    if (is_integer_constant(condition, false)) continue;
-    access->number = (uint64_t)width;
-    widening->condition = make_and(widening->kernel, widening->condition, condition);
+static Node *without_what_follows(Kernel *kernel, Node *condition, const Node *given) {
+  if (condition->operation != IR_AND)
+    return follows_from(kernel, condition, given) ? make_bool(kernel, true) : condition;
+  return make_and(kernel, without_what_follows(kernel, condition->operands[0], given),
+                  without_what_follows(kernel, condition->operands[1], given));
+}
+
+static bool demand(Demand *demands, Node *condition) {
+  Kernel *kernel = demands->kernel;
+  if (!is_typical(kernel, condition)) return false;
+  if (condition->operation == IR_AND) {
+    demand(demands, condition->operands[0]);
+    demand(demands, condition->operands[1]);
+  } else if (!follows_from(kernel, condition, demands->condition)) {
+    demands->condition =
+        make_and(kernel, without_what_follows(kernel, demands->condition, condition), condition);
   }
+  return true;
+}
+
+// The axis around the access along which it moves least, of those that give a thread neighbours.
+static const Node *vector_axis(Kernel *kernel, const Node *access, Nodes *rows, double *slope) {
+  for (const Node *axis = axis_around(access); axis; axis = axis_around(axis)) {
+    if (layout_vector(&axis->loop->layout) == 1) continue;
+    *slope = slope_along(kernel, access_offset(kernel, access), axis, rows);
+    if (rows->count || (*slope > 0 && *slope <= LONGEST_RECORD)) return axis;
+  }
+  return NULL;
+}
+
+static bool has_other_field(Demand *demands, Node *load) {
+  Kernel *kernel = demands->kernel;
+  Node *offset = access_offset(kernel, load), *base = without_constant(kernel, offset, NULL);
+  const Node *other = map_get(&demands->lines, base);
+  map_put(kernel->arena, &demands->lines, base, load);
+  return other && other->operands[0] == load->operands[0] && access_offset(kernel, other) != offset;
+}
+
+static bool demand_alignment(Node *access, void *state) {
+  Demand *demands = state;
+  Kernel *kernel = demands->kernel;
+  if (!may_move_wide(access) || access->operands[0]->buffer->space != SPACE_GLOBAL) return false;
+  Nodes rows = {0};
+  double slope = 0;
+  const Node *axis = vector_axis(kernel, access, &rows, &slope);
+  int vector = axis ? layout_vector(&axis->loop->layout) : 1;
+  vector &= -vector;
+  for (int i = 0; i < rows.count; i++)
+    demand(demands, make_is_multiple(kernel, rows.items[i], vector));
+  int width = demands->target->widest_access / type_bytes(access->operands[0]->buffer->element);
+  bool is_record = access->operation == IR_LOAD && has_other_field(demands, access);
+  while (!is_record && width > 1 && !(axis && width <= vector * slope)) width /= 2;
+  Node *offset =
+      axis ? offset_of_vector(kernel, access, axis, vector) : access_offset(kernel, access);
+  offset = without_constant(kernel, offset, NULL);
+  while (width > 1 &&
+         !demand(demands, alignment_condition(kernel, access->operands[0], offset, width)))
+    width /= 2;
+  demands->has_vectors |= width > 1 && vector > 1 && !access->operands[0]->buffer->whole;
   return false;
 }
 
@@ -35,20 +89,27 @@ static void lay_out_stage(Kernel *kernel, const Target *target, Node *stage) {
   Rewriter copier = {.builder = builder_before(kernel, stage)};
   copy_statement(&copier, stage);
   Node *wide = stage->previous;
+  stage_boxes(kernel, target, wide, false);
   assign_layouts(kernel, target, wide, true);
-  Widening widening = {kernel, target, make_bool(kernel, true)};
-  find_within(wide, widen, &widening);
-  remove_statement(stage);
-  if (is_integer_constant(widening.condition, true)) return;
-
+  Demand demands = {kernel, target, .condition = make_bool(kernel, true)};
+  find_within(wide, demand_alignment, &demands);
+  bool is_realigned = stage_boxes(kernel, target, stage, true);
   assign_layouts(kernel, target, stage, false);
+  if (is_realigned && !demands.has_vectors) {
+    remove_statement(wide);
+    return;
+  }
+  remove_statement(stage);
+  if (is_integer_constant(demands.condition, true)) return;
+
   Rewriter aligned = {.builder = builder_before(kernel, wide)};
-  Node *choice = build_if(&aligned.builder, widening.condition, TYPE_VOID);
+  Node *choice = build_if(&aligned.builder, demands.condition, TYPE_VOID);
   remove_statement(wide);
   insert_statement(choice->regions[0], NULL, wide);
   insert_statement(choice->regions[1], NULL, stage);
   // Rows that are whole vectors need one mask for each.
-  assume(&aligned, widening.condition);
+  assume(&aligned, demands.condition);
+  wide->stage->assumed = rewrite_value(&aligned, demands.condition);
   rewrite_region(&aligned, wide->regions[0]);
 }
 

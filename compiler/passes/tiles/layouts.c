@@ -4,19 +4,15 @@
 // if need be, so that no two threads hold the same element of it.
 #include "compiler/passes/tiles/layouts.h"
 
-#include "compiler/analysis/alignment.h"
 #include "compiler/analysis/nest.h"
-#include "compiler/analysis/polynomial.h"
+#include "compiler/passes/tiles/traffic.h"
 
-enum {
-
-  LONGEST_RECORD = 16,      // in elements: a stride up to this still shares cache lines
-  VECTORS_TO_AMORTISE = 4,  // in each thread, before a reduction spreads over more lanes
-};
+enum { VECTORS_TO_AMORTISE = 4 };  // in each thread, before a reduction spreads over more lanes
 
 typedef struct {
   Node *loop;
   double score;  // bytes moved contiguously along it
+  bool is_reduced;
   int element_bytes, vector, lanes;
   int64_t remaining;  // elements for each thread, in vectors
   Layout warps;
@@ -29,19 +25,6 @@ typedef struct {
   int lanes;  // not yet given
   Layout warps;
 } Nest;
-
-bool may_move_wide(const Node *statement) {
-  if (statement->operation != IR_LOAD && statement->operation != IR_STORE) return false;
-  const Buffer *buffer = statement->operands[0]->buffer;
-  return (buffer->space == SPACE_GLOBAL || buffer->space == SPACE_SHARED) &&
-         buffer->element != TYPE_BOOL;
-}
-
-int widest_for(const Target *target, const Node *access, int vector) {
-  int widest = target->widest_access / type_bytes(access->operands[0]->buffer->element);
-  int power_of_two = vector & -vector;
-  return power_of_two < widest ? power_of_two : widest;
-}
 
 static bool takes(const Layout *layout, Digit prime) {
   for (int i = 0; i < layout->count; i++) {
@@ -65,74 +48,39 @@ Layout free_digits(DigitSource source, int count, Nodes axes) {
   return free;
 }
 
-static double bytes_moved(Kernel *kernel, const Node *access) {
-  Node *offset = access_offset(kernel, access);
-  double bytes = type_bytes(access->operands[0]->buffer->element);
-  for (const Node *owner = owner_of(access);
-       !runs(owner, RUNS_ON_GRID) && owner->operation != IR_STAGE; owner = owner_of(owner)) {
-    if (owner->operation != IR_FOR || !varies_within(offset, owner)) continue;
-    enum { TYPICAL_TRIPS = 16 };
-    bool is_open_ended = !runs(owner, RUNS_AS_AXIS) && loop_bound(owner) > TYPICAL_TRIPS;
-    bytes *= is_open_ended ? TYPICAL_TRIPS : (double)loop_bound(owner);
-  }
-  return access->operands[0]->buffer->space == SPACE_SHARED ? bytes / 8 : bytes;
-}
+typedef struct {
+  Kernel *kernel;
+  const Target *target;
+  const Node *stage;
+  Nodes innermost;  // the axes, by falling weight
+  bool may_assume;
+} Planner;
 
-static Nodes accesses_in(Kernel *kernel, const Node *axis) {
-  Nodes statements = collect_statements(kernel->arena, axis->regions[0]), accesses = {0};
-  for (int i = 0; i < statements.count; i++) {
-    if (may_move_wide(statements.items[i])) APPEND(kernel->arena, accesses, statements.items[i]);
-  }
-  return accesses;
-}
-
-static Share score_axis(Kernel *kernel, Node *axis) {
-  Share share = {axis, .element_bytes = 1, .vector = 1, .lanes = 1, .remaining = loop_bound(axis)};
-  Nodes accesses = accesses_in(kernel, axis);
-  for (int i = 0; i < accesses.count; i++) {
-    const Node *access = accesses.items[i];
-    const Node *stride = stride_along(kernel, access_offset(kernel, access), axis);
-    if (!stride || !is_constant(stride) || !stride->number) continue;
-    int64_t step = integer_of(stride);
-    if (step < -LONGEST_RECORD || step > LONGEST_RECORD) continue;
-    share.score += bytes_moved(kernel, access) / (double)(step < 0 ? -step : step);
-    int bytes = type_bytes(access->operands[0]->buffer->element);
-    if (axis_around(access) == axis && bytes > share.element_bytes) share.element_bytes = bytes;
+static Share open_share(const Planner *planner, Node *axis) {
+  Flow flow = flow_along(planner->kernel, axis);
+  Share share = {axis,        flow.bytes, .element_bytes = flow.element_bytes,
+                 .vector = 1, .lanes = 1, .remaining = loop_bound(axis)};
+  share.is_reduced = axis->loop->carries != CARRIES_NOTHING;
+  for (int i = 0; i < planner->innermost.count; i++) {
+    const Node *other = planner->innermost.items[i];
+    share.is_reduced |= other->loop->carries != CARRIES_NOTHING && are_twins(axis, other);
   }
   return share;
 }
 
-// The widest element among the accesses that move most of the bytes along the axis; 0 for none.
-static int vector_element_bytes(Kernel *kernel, const Share *share) {
-  Nodes accesses = accesses_in(kernel, share->loop);
-  int widest = 0;
-  for (int i = 0; i < accesses.count; i++) {
-    const Node *access = accesses.items[i];
-    int bytes = type_bytes(access->operands[0]->buffer->element);
-    if (bytes <= widest || 16 * bytes_moved(kernel, access) < share->score) continue;
-    if (!is_integer_constant(alignment_condition(kernel, access, share->loop, 2), false))
-      widest = bytes;
-  }
-  return widest;
-}
-
-static void choose_vector(Kernel *kernel, const Target *target, Nest *nest, bool wide) {
+static void choose_vector(const Planner *planner, Nest *nest) {
+  enum { LONGEST_VECTOR = 64 };
   Share *share = &nest->shares[0];
-  int bytes = vector_element_bytes(kernel, share);
+  int64_t vector = best_vector(planner->kernel, planner->target, share->loop, planner->may_assume);
   int64_t asked = share->loop->loop->vector, elements = 1;
-  if (bytes) share->element_bytes = bytes;
-  if (bytes && !wide) return;
+  bool is_misaligned = vector == 1 && share->score > 0 && !planner->may_assume;
   for (int i = 0; i < nest->count; i++) elements *= nest->shares[i].remaining;
-  int64_t vector = bytes ? target->widest_access / bytes : 1;
   int64_t threads = (int64_t)nest->lanes * layout_extent(&nest->warps);
   while (vector > 1 && (share->remaining % vector || vector * threads > elements)) vector /= 2;
-  if (asked > 1) vector = asked < share->remaining ? asked : share->remaining;
-  enum { LONGEST_VECTOR = 64 };
+  if (asked > 1 && !is_misaligned) vector = asked < share->remaining ? asked : share->remaining;
   share->vector = vector < LONGEST_VECTOR ? (int)vector : LONGEST_VECTOR;
   share->remaining = (share->remaining + share->vector - 1) / share->vector;
 }
-
-static bool is_reduced(const Share *share) { return share->loop->loop->carries != CARRIES_NOTHING; }
 
 // Whether spreading it over `size` times the threads would idle at most a fifth of them.
 static bool has_room(const Share *share, int size) {
@@ -157,7 +105,7 @@ static void give_warps(Nest *nest, Share *share, int position) {
 static void offer(Nest *nest, DigitSource source, bool to_reduced) {
   for (int i = 0; i < nest->count; i++) {
     Share *share = &nest->shares[i];
-    if (is_reduced(share) != to_reduced) continue;
+    if (share->is_reduced != to_reduced) continue;
     while (source == FROM_LANE && nest->lanes > 1 && has_room(share, 2)) give_lane(nest, share);
     for (int j = 0; source == FROM_WARP && j < nest->warps.count; j++) {
       if (has_room(share, nest->warps.digits[j].size)) give_warps(nest, share, j--);
@@ -178,7 +126,7 @@ static void share_threads(const Target *target, Nest *nest) {
   while (nest->lanes > 1 && has_room(contiguous, 2)) {
     bool fills_line =
         contiguous->lanes * contiguous->vector * contiguous->element_bytes >= target->line_bytes;
-    if (is_reduced(contiguous) && fills_line && contiguous->remaining <= VECTORS_TO_AMORTISE) break;
+    if (contiguous->is_reduced && fills_line && contiguous->remaining <= VECTORS_TO_AMORTISE) break;
     give_lane(nest, contiguous);
   }
   for (int to_reduced = 0; to_reduced < 2; to_reduced++) {
@@ -190,48 +138,55 @@ static void share_threads(const Target *target, Nest *nest) {
 }
 
 static bool goes_before(const Share *share, const Share *other) {
-  bool asked = share->loop->loop->vector > 1, other_asked = other->loop->loop->vector > 1;
-  return asked == other_asked ? share->score >= other->score : asked;
+  return leads(share->loop, share->score, other->loop, other->score);
 }
 
-static void lay_out_nest(Kernel *kernel, const Target *target, const Node *stage, Node *innermost,
-                         bool wide) {
-  Nodes axes = axes_around(kernel->arena, innermost);
-  APPEND(kernel->arena, axes, innermost);
-  Layout lanes = free_digits(FROM_LANE, target->warp_width, axes);
+static void write_layout(Kernel *kernel, const Share *share, bool is_contiguous,
+                         const Digit **lane) {
+  Layout *layout = &share->loop->loop->layout;
+  // A thread that walks down a stencil loads each row once.
+  bool walks_down = !is_contiguous && overlaps_along(kernel, share->loop);
+  Digit rest = {FROM_REGISTER, walks_down ? 1 : (int)share->remaining, share->vector};
+  layout_append(layout,
+                (Digit){FROM_REGISTER, walks_down ? (int)share->remaining : share->vector, 1});
+  for (int given = 1; given < share->lanes; given *= 2) layout_append(layout, *(*lane)++);
+  // A warp that scans one stretch has only one total to pass on.
+  bool is_scanned = share->loop->loop->carries == CARRIES_SCAN;
+  if (is_scanned) layout_append(layout, rest);
+  for (int j = 0; j < share->warps.count; j++) layout_append(layout, share->warps.digits[j]);
+  if (!is_scanned) layout_append(layout, rest);
+}
+
+static void lay_out_nest(const Planner *planner, Node *innermost) {
+  Nodes axes = axes_around(planner->kernel->arena, innermost);
+  APPEND(planner->kernel->arena, axes, innermost);
+  int width = planner->target->warp_width;
+  Layout lanes = free_digits(FROM_LANE, width, axes);
   Nest nest = {.lanes = layout_extent(&lanes),
-               .warps = free_digits(FROM_WARP, stage->stage->threads / target->warp_width, axes)};
+               .warps = free_digits(FROM_WARP, planner->stage->stage->threads / width, axes)};
   for (int i = 0; i < axes.count; i++) {
     if (axes.items[i]->loop->layout.count) continue;
-    Share share = score_axis(kernel, axes.items[i]);
+    Share share = open_share(planner, axes.items[i]);
     int at = nest.count++;
     for (; at > 0 && goes_before(&share, &nest.shares[at - 1]); at--)
       nest.shares[at] = nest.shares[at - 1];
     nest.shares[at] = share;
     nest.innermost = &nest.shares[at];
   }
-  choose_vector(kernel, target, &nest, wide);
-  share_threads(target, &nest);
+  choose_vector(planner, &nest);
+  share_threads(planner->target, &nest);
   const Digit *lane = lanes.digits;
-  for (int i = 0; i < nest.count; i++) {
-    const Share *share = &nest.shares[i];
-    Layout *layout = &share->loop->loop->layout;
-    layout_append(layout, (Digit){FROM_REGISTER, share->vector, 1});
-    for (int given = 1; given < share->lanes; given *= 2) layout_append(layout, *lane++);
-    for (int j = 0; j < share->warps.count; j++) layout_append(layout, share->warps.digits[j]);
-    layout_append(layout, (Digit){FROM_REGISTER, (int)share->remaining, share->vector});
-  }
+  for (int i = 0; i < nest.count; i++)
+    write_layout(planner->kernel, &nest.shares[i], i == 0, &lane);
 }
 
-void assign_layouts(Kernel *kernel, const Target *target, const Node *stage, bool wide) {
+static Nodes innermost_by_weight(Kernel *kernel, const Node *stage) {
   Nodes statements = collect_statements(kernel->arena, stage->regions[0]), innermost = {0};
   double *weights = NEW_ARRAY(kernel->arena, double, statements.count);
   for (int i = 0; i < statements.count; i++) {
     Node *axis = statements.items[i];
     if (!runs(axis, RUNS_AS_AXIS) || holds_axis(axis->regions[0])) continue;
-    Nodes accesses = accesses_in(kernel, axis);
-    double weight = 0;
-    for (int j = 0; j < accesses.count; j++) weight += bytes_moved(kernel, accesses.items[j]);
+    double weight = bytes_moved_in(kernel, axis);
     APPEND(kernel->arena, innermost, axis);
     int at = innermost.count - 1;
     for (; at > 0 && weight > weights[at - 1]; at--) {
@@ -241,6 +196,19 @@ void assign_layouts(Kernel *kernel, const Target *target, const Node *stage, boo
     innermost.items[at] = axis;
     weights[at] = weight;
   }
-  for (int i = 0; i < innermost.count; i++)
-    lay_out_nest(kernel, target, stage, innermost.items[i], wide);
+  return innermost;
+}
+
+void assign_layouts(Kernel *kernel, const Target *target, const Node *stage, bool may_assume) {
+  Planner planner = {kernel, target, stage, innermost_by_weight(kernel, stage), may_assume};
+  Node **axes = planner.innermost.items;
+  for (int i = 0; i < planner.innermost.count; i++) {
+    int twin = 0;
+    while (twin < i && !are_twins(axes[twin], axes[i])) twin++;
+    if (twin < i) {
+      axes[i]->loop->layout = axes[twin]->loop->layout;
+    } else {
+      lay_out_nest(&planner, axes[i]);
+    }
+  }
 }

@@ -43,13 +43,15 @@ static void merge(Arena *arena, Footprint *into, const Footprint *from, const No
 static void place_in(Kernel *kernel, const Region *region, Footprint *pending) {
   Arena *arena = kernel->arena;
   EACH_STATEMENT (statement, region) {
-    if (statement->operation == IR_ARRIVE) {
+    if (statement->operation == IR_EXCHANGE) continue;  // it waits for what it writes
+    if (statement->operation == IR_ARRIVE || statement->operation == IR_TICKET) {
       *pending = (Footprint){0};  // it is a barrier too
       continue;
     }
     Footprint own = {0};
     add_footprint(arena, &own, statement);
-    if (conflicts(pending, &own)) {
+    bool is_apart = runs(statement, RUNS_AS_AXIS) && statement->loop->apart;
+    if (!is_apart && conflicts(pending, &own)) {
       Builder here = builder_before(kernel, statement);
       build(&here, IR_BARRIER, TYPE_VOID, 0, NULL);
       *pending = (Footprint){0};

@@ -1,0 +1,75 @@
+// Applies `@pipeline`: each load from an input also asks the L2 cache for what a later iteration
+// will load. That takes no registers, so more bytes can be on their way than a block could hold.
+//   before:  for t in T @pipeline(3) { load_wide x, 1024 * t + i }
+//   after:   for t in T { prefetch x, 1024 * (t + 2) + i, t + 3 < T;  load_wide x, 1024 * t + i }
+// On the grid, a step is as many blocks as the device has processors.
+#include "compiler/analysis/nest.h"
+#include "compiler/ir/rewrite.h"
+#include "compiler/passes/passes.h"
+
+typedef struct {
+  Rewriter ahead;  // from this iteration's values to that one's
+  const Node *loop;
+  Node *iterator, *exists;
+} Lead;
+
+static bool is_ticket(Node *node, void *unused) {
+  (void)unused;
+  return node->operation == IR_TICKET;
+}
+
+static bool is_unknown_ahead(Node *node, void *state) {
+  const Lead *lead = state;
+  return !has_trait(node, PURE) && node->operation != IR_FOR && node != lead->iterator &&
+         is_inside(node, lead->loop);
+}
+
+static bool fetch_for(Node *access, void *state) {
+  Lead *lead = state;
+  if (access->operation != IR_LOAD_WIDE && access->operation != IR_COPY_WIDE) return false;
+  Node *const *place = access->operands + (access->operation == IR_COPY_WIDE ? COPY_SOURCE : 0);
+  Node *mask = access->operands[2];
+  if (place[0]->buffer->space != SPACE_GLOBAL || !depends_on(place[1], lead->iterator) ||
+      find_operand(place[1], is_unknown_ahead, lead) || find_operand(mask, is_unknown_ahead, lead))
+    return false;
+  Builder builder = builder_after(lead->ahead.builder.kernel, access);
+  Node *operands[] = {place[0], rewrite_value(&lead->ahead, place[1]),
+                      make_and(builder.kernel, lead->exists, mask)};
+  build(&builder, IR_PREFETCH, TYPE_VOID, COUNT_OF(operands), operands);
+  return false;
+}
+
+static Node *distance_of(Kernel *kernel, const Node *loop) {
+  Node *distance = make_index(kernel, loop->loop->pipeline - 1);
+  if (!runs(loop, RUNS_ON_GRID)) return distance;
+  distance = make_mul(kernel, distance,
+                      make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS)));
+  for (const Node *inner = loop->regions[0]->first; runs(inner, RUNS_ON_GRID);
+       inner = inner->regions[0]->first)
+    distance = make_binary(kernel, IR_CDIV, distance, loop_count(inner));
+  return distance;
+}
+
+static bool pipeline_loop(Node *loop, void *state) {
+  Kernel *kernel = state;
+  if (loop->operation != IR_FOR || loop->loop->pipeline <= 1) return false;
+  Node *ticket =
+      runs(loop, RUNS_ON_GRID) ? find_statement(loop->regions[0], is_ticket, NULL) : NULL;
+  Lead lead = {{.builder = {.kernel = kernel}}, loop, ticket ? ticket : loop, NULL};
+  Node *later = make_add(kernel, lead.iterator,
+                         make_convert(kernel, lead.iterator->type, distance_of(kernel, loop)));
+  rewriter_bind(&lead.ahead, lead.iterator, later);
+  // The last tile may be ragged, where this one's masks do not fit.
+  lead.exists = make_binary(kernel, IR_LT,
+                            make_with(kernel, IR_ADD, make_convert(kernel, TYPE_I64, later), 1),
+                            loop_count(loop));
+  find_statement(loop->regions[0], fetch_for, &lead);
+  return false;
+}
+
+bool fetch_ahead(Compilation *compilation, Kernel *kernel) {
+  (void)compilation;
+  Nodes stages = collect_tiled_stages(kernel);
+  for (int i = 0; i < stages.count; i++) find_within(stages.items[i], pipeline_loop, kernel);
+  return true;
+}

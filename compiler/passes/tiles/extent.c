@@ -1,0 +1,46 @@
+#include "compiler/passes/tiles/extent.h"
+
+#include "compiler/analysis/nest.h"
+#include "compiler/analysis/scans.h"
+
+enum { LONGEST_PLAIN_AXIS = 4096 };  // of a compile-time range that no annotation made
+
+bool may_be_axis(const Node *node) {
+  if (!runs(node, RUNS_IN_ORDER)) return false;
+  const Loop *loop = node->loop;
+  return !loop->walks && !loop->serial && loop_bound(node) > 1 &&
+         (loop->over_block || loop_bound(node) <= LONGEST_PLAIN_AXIS) &&
+         (loop->carries <= CARRIES_REDUCTION || is_parallel_scan(node));
+}
+
+// Loads of one tensor that follow each other mostly overlap, and their bytes count once.
+static void count_loads(Extent *extent, const Region *region) {
+  const Node *previous = NULL;
+  EACH_STATEMENT (load, region) {
+    if (load->operation != IR_LOAD || load->operands[0]->operation != IR_TENSOR) continue;
+    extent->loads++;
+    if (load->operands[0] != previous)
+      extent->bytes_read += type_bytes(load->operands[0]->buffer->element);
+    previous = load->operands[0];
+  }
+}
+
+Extent measure_axes(const Region *region) {
+  Extent largest = {.elements = 1};
+  EACH_STATEMENT (statement, region) {
+    for (int i = 0; i < operations[statement->operation].regions && !has_combiner(statement); i++) {
+      Extent own = measure_axes(statement->regions[i]);
+      if (may_be_axis(statement)) {
+        own.is_heavy |= own.elements == 1 && holds_loop(statement->regions[0]);
+        own.is_asked |= statement->loop->over_block;
+        if (own.elements == 1) count_loads(&own, statement->regions[0]);
+        if (__builtin_mul_overflow(own.elements, loop_bound(statement), &own.elements))
+          own.elements = INT64_MAX;
+      }
+      own.is_asked |= largest.is_asked;
+      if (own.elements > largest.elements) largest = own;
+      largest.is_asked = own.is_asked;
+    }
+  }
+  return largest;
+}
