@@ -4,13 +4,22 @@ target_compile_definitions(tilert_objects PRIVATE _GNU_SOURCE)
 set_target_properties(tilert_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                 C_VISIBILITY_PRESET hidden)
 
+# The library is to stay under 100 KB, so only the path of a warm launch is compiled for speed.
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  set(cold_sources ${library_sources})
+  list(FILTER cold_sources EXCLUDE REGEX "/(launch|prepared|plan|program)\\.c$")
+  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
+  target_compile_options(tilert_objects PRIVATE -fno-asynchronous-unwind-tables -fno-plt)
+endif()
+target_compile_options(tilert_objects PRIVATE -fno-semantic-interposition)
+
 add_library(tilert STATIC $<TARGET_OBJECTS:tilert_objects>)
 target_link_libraries(tilert PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # It stays loaded, because the CUDA driver calls back into it when a graph is destroyed.
 add_library(tilert_shared SHARED $<TARGET_OBJECTS:tilert_objects>)
 target_link_libraries(tilert_shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(tilert_shared PRIVATE -Wl,-z,nodelete)
+target_link_options(tilert_shared PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic -Wl,-z,noseparate-code)
 set_target_properties(tilert_shared PROPERTIES OUTPUT_NAME tilert)
 
 file(GLOB library_headers CONFIGURE_DEPENDS *.h)

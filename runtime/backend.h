@@ -6,10 +6,12 @@
 #define RUNTIME_BACKEND_H
 
 #include "runtime/manifest.h"
+#include "runtime/tolerance.h"
 
 typedef enum {
   MEMORY_DEVICE,
   MEMORY_MAPPED,  // the host's, which the device reaches at the same address
+  MEMORY_MANAGED,
 } MemoryKind;
 
 // Who a stream's work is being recorded for.
@@ -19,7 +21,13 @@ typedef struct {
 } Capture;
 
 typedef struct {
+  void *part;  // what a capture gave
+  int *after, after_count;
+} GraphNode;
+
+typedef struct {
   const char *name;  // as `--device` and the manifest spell it
+  bool is_timed;     // launches are worth tuning
 
   // Fills in `properties` and `driver`. `variant` is what follows the colon, or NULL. `close`
   // follows even a failure.
@@ -42,24 +50,45 @@ typedef struct {
                         size_t bytes);
   tilert_status (*zero)(tilert_device *device, void *stream, void *memory, size_t bytes);
 
-  // NULL where launches are not worth timing. An event is read after its stream was waited for.
+  tilert_status (*create_stream)(tilert_device *device, void **stream);
+  void (*destroy_stream)(tilert_device *device, void *stream);
+
+  // An event is read once it has happened.
   tilert_status (*create_event)(tilert_device *device, void **event);
   void (*destroy_event)(tilert_device *device, void *event);
   tilert_status (*record)(tilert_device *device, void *stream, void *event);
+  tilert_status (*follow)(tilert_device *device, void *stream, void *event);
   tilert_status (*elapsed)(tilert_device *device, void *start, void *stop, double *microseconds);
 
-  // The rest are NULL on the host.
-  tilert_status (*create_stream)(tilert_device *device, void **stream);
-  void (*destroy_stream)(tilert_device *device, void *stream);
-  tilert_status (*wait)(tilert_device *device, void *stream);
-  // A number that no other stream has had, though it may have had this handle.
-  tilert_status (*identify)(tilert_device *device, void *stream, uint64_t *id);
   tilert_status (*find_capture)(tilert_device *device, void *stream, Capture *capture);
   // Calls `ended` from any thread once the graph and its copies are gone, or at once on failure.
   tilert_status (*watch_graph)(tilert_device *device, void *graph, void (*ended)(void *user),
                                void *user);
-  // Reads zeroed memory, a multiple of 1 MiB, to push all else out of the device's cache.
+  tilert_status (*begin_capture)(tilert_device *device, void *stream);
+  tilert_status (*end_capture)(tilert_device *device, void *stream, void **part);
+  void (*destroy_part)(tilert_device *device, void *part);
+  // It may leave something in `executable`, which starts as NULL, for later calls on these nodes.
+  tilert_status (*run_graph)(tilert_device *device, void *stream, const GraphNode *nodes, int count,
+                             void **executable);
+
+  // The rest are NULL on the host.
+  void (*destroy_executable)(tilert_device *device, void *executable);
+  tilert_status (*count)(int *count);
+  // The ordinal of the device that holds `address`, or -1, and the context if it has one.
+  int (*locate)(const void *address, void **context);
+  tilert_status (*enable_peer)(tilert_device *device, void *context);
+  tilert_status (*prefetch)(tilert_device *device, void *stream, const void *memory, size_t bytes,
+                            bool to_host);
+  tilert_status (*occupancy)(tilert_device *device, const Stage *stage,
+                             tilert_occupancy *occupancy);
+  tilert_status (*wait)(tilert_device *device, void *stream);
+  tilert_status (*wait_event)(tilert_device *device, void *event);
+  // A number that no other stream has had, though it may have had this handle.
+  tilert_status (*identify)(tilert_device *device, void *stream, uint64_t *id);
+  // The tuner's two kernels; callers hold the tuning lock. `evict` reads zeroed memory, a multiple
+  // of 1 MiB, to push all else out of the device's cache.
   tilert_status (*evict)(tilert_device *device, void *stream, void *memory, size_t bytes);
+  tilert_status (*compare)(tilert_device *device, void *stream, Comparison *comparison);
 } Backend;
 
 extern const Backend tilert_cuda_backend, tilert_cpu_backend, tilert_ref_backend,

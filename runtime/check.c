@@ -212,6 +212,22 @@ static tilert_status check_overlaps(const Call *call) {
   return TILERT_OK;
 }
 
+static uint64_t find_misalignments(const Call *call) {
+  uint64_t found = 0;
+  for (int i = 0; i < call->kernel->signature.parameter_count; i++) {
+    const View *view = &call->views[i];
+    if (view->bytes == 0) continue;
+    uint64_t pitches = 0;
+    for (int axis = 0; axis < view->rank; axis++) {
+      if (view->shape[axis] == 1 || view->strides[axis] == 1) continue;
+      pitches |= (uint64_t)view->strides[axis] * (uint64_t)view->element_bytes;
+    }
+    found |= (uint64_t)((view->address % WIDE_BYTES != 0) | (pitches % WIDE_BYTES != 0) << 1)
+             << 2 * i % 64;
+  }
+  return found;
+}
+
 static void compute_key(Call *call, const uint64_t *registers) {
   const tilert_kernel *kernel = call->kernel;
   call->key_values = kernel->keys ? kernel->key_count : kernel->signature.size_count;
@@ -223,22 +239,30 @@ static void compute_key(Call *call, const uint64_t *registers) {
     uint64_t size = call->inputs[kernel->signature.sizes[i].input];
     call->key[i] = size <= 1 ? size : UINT64_C(2) << (63 - __builtin_clzll(size - 1));
   }
+  call->key[call->key_values] = find_misalignments(call);
+}
+
+bool tilert_start_plan(const Call *call, int configuration, bool to_reserve, uint64_t *registers) {
+  const tilert_kernel *kernel = call->kernel;
+  const Program *plan = &kernel->configurations[configuration].plan;
+  uint64_t context[CONTEXT_COUNT] = {0};
+  context[CONTEXT_PROCESSORS] = (uint64_t)kernel->module->device->properties.processors;
+  tilert_start_program(plan, call->inputs, kernel->signature.input_count, registers);
+  int at = tilert_compute(plan, 0, context, registers);
+  bool allows = registers[plan->instructions[at].registers[0]];
+  if (to_reserve) tilert_compute(plan, at + 1, context, registers);
+  return allows;
 }
 
 static tilert_status find_allowed(Call *call, uint64_t *registers) {
   const tilert_kernel *kernel = call->kernel;
-  int count = kernel->signature.configuration_count;
-  call->key_words = call->key_values + (count + 63) / 64;
-  for (int i = call->key_values; i < call->key_words; i++) call->key[i] = 0;
+  int count = kernel->signature.configuration_count, first_word = call->key_values + 1;
+  call->key_words = first_word + (count + 63) / 64;
+  for (int i = first_word; i < call->key_words; i++) call->key[i] = 0;
   call->allowed_count = 0;
-  uint64_t context[CONTEXT_COUNT] = {0};
-  context[CONTEXT_PROCESSORS] = (uint64_t)kernel->module->device->properties.processors;
   for (int i = 0; i < count; i++) {
-    const Program *plan = &kernel->configurations[i].plan;
-    tilert_start_program(plan, call->inputs, kernel->signature.input_count, registers);
-    const Instruction *allow = &plan->instructions[tilert_compute(plan, 0, context, registers)];
-    if (!registers[allow->registers[0]]) continue;
-    call->key[call->key_values + i / 64] |= UINT64_C(1) << i % 64;
+    if (!tilert_start_plan(call, i, false, registers)) continue;
+    call->key[first_word + i / 64] |= UINT64_C(1) << i % 64;
     if (call->allowed_count++ == 0) call->first_allowed = i;
   }
   if (call->allowed_count > 0) return TILERT_OK;
@@ -247,7 +271,7 @@ static tilert_status find_allowed(Call *call, uint64_t *registers) {
   return TILERT_REFUSED;
 }
 
-static tilert_status check_all(Call *call) {
+static tilert_status check_all(Call *call, bool finds_key) {
   TRY(specialize(call));
   TRY(tilert_check_sizes(call->kernel, call->inputs));
   uint64_t registers[MAX_REGISTERS];
@@ -255,11 +279,13 @@ static tilert_status check_all(Call *call) {
   TRY(check_requirements(call, registers));
   TRY(check_tensors(call, registers));
   TRY(check_overlaps(call));
+  if (!finds_key) return TILERT_OK;
   compute_key(call, registers);
   return find_allowed(call, registers);
 }
 
-tilert_status tilert_check_call(tilert_kernel *kernel, const uint64_t *inputs, Call *call) {
+static tilert_status check_inputs(tilert_kernel *kernel, const uint64_t *inputs, bool finds_key,
+                                  Call *call) {
   if (!kernel) return REFUSE("the kernel is null");
   const tilert_signature *signature = &kernel->signature;
   if (!inputs && signature->input_count > 0) return REFUSE("the inputs are null");
@@ -270,7 +296,15 @@ tilert_status tilert_check_call(tilert_kernel *kernel, const uint64_t *inputs, C
     if (scalar->role != TILERT_SCALAR) continue;
     call->inputs[scalar->input] = tilert_wrap(scalar->type, call->inputs[scalar->input]);
   }
-  return tilert_name_kernel(kernel, check_all(call));
+  return tilert_name_kernel(kernel, check_all(call, finds_key));
+}
+
+tilert_status tilert_check_call(tilert_kernel *kernel, const uint64_t *inputs, Call *call) {
+  return check_inputs(kernel, inputs, true, call);
+}
+
+tilert_status tilert_check_tensors(tilert_kernel *kernel, const uint64_t *inputs, Call *call) {
+  return check_inputs(kernel, inputs, false, call);
 }
 
 tilert_status tilert_check_configuration(const Call *call, int configuration) {
@@ -306,6 +340,19 @@ tilert_status tilert_allowed(tilert_kernel *kernel, const uint64_t *inputs, int 
     return tilert_name_kernel(kernel, REFUSE("the inputs fit another specialisation"));
   for (int i = 0; i < kernel->signature.configuration_count; i++) {
     if (is_allowed(&call, i)) list[(*count)++] = i;
+  }
+  return TILERT_OK;
+}
+
+tilert_status tilert_workspace_bytes(tilert_kernel *kernel, const uint64_t *inputs, size_t *bytes) {
+  Call call;
+  *bytes = 0;
+  TRY(tilert_check_call(kernel, inputs, &call));
+  uint64_t registers[MAX_REGISTERS];
+  for (int i = 0; i < call.kernel->signature.configuration_count; i++) {
+    if (!tilert_start_plan(&call, i, true, registers)) continue;
+    uint64_t needed = registers[reservation_of(&call.kernel->configurations[i])->registers[0]];
+    if (needed > *bytes) *bytes = needed;
   }
   return TILERT_OK;
 }

@@ -10,9 +10,9 @@ typedef struct {
   tilert_kernel *kernel;
   uint64_t inputs[TILERT_MAX_INPUTS];
   View views[TILERT_MAX_PARAMETERS];  // a scalar and an absent tensor have no bytes
-  // What the tuner remembers its choice by: the key's values, then a bit for each configuration
-  // that is allowed.
-  uint64_t key[MAX_KEYS + MAX_CONFIGURATIONS / 64];
+  // What the tuner remembers its choice by: the key's values, the misalignments, then a bit for
+  // each configuration that is allowed.
+  uint64_t key[MAX_KEYS + 1 + MAX_CONFIGURATIONS / 64];
   int key_values, key_words;
   int first_allowed, allowed_count;
 } Call;
@@ -22,8 +22,12 @@ static inline bool is_written(const tilert_parameter *parameter) {
 }
 
 static inline bool is_allowed(const Call *call, int configuration) {
-  return call->key[call->key_values + configuration / 64] >> configuration % 64 & 1;
+  return call->key[call->key_values + 1 + configuration / 64] >> configuration % 64 & 1;
 }
+
+// Two bits for each parameter: its address is not a multiple of WIDE_BYTES, or a row's length is
+// not.
+static inline uint64_t misalignments(const Call *call) { return call->key[call->key_values]; }
 
 // Runs the kernel's own program, which leaves its extents, requirements and keys in `registers`.
 void tilert_evaluate(const tilert_kernel *kernel, const uint64_t *inputs, uint64_t *registers);
@@ -33,6 +37,10 @@ tilert_status tilert_check_sizes(const tilert_kernel *kernel, const uint64_t *in
 tilert_status tilert_view(const tilert_kernel *kernel, const uint64_t *registers, int parameter,
                           bool dense, View *view);
 tilert_status tilert_check_call(tilert_kernel *kernel, const uint64_t *inputs, Call *call);
+// The same, but it finds neither the key nor the allowed configurations.
+tilert_status tilert_check_tensors(tilert_kernel *kernel, const uint64_t *inputs, Call *call);
+// Runs a plan up to its `reserve`, or only to its `allow`, whose answer it gives.
+bool tilert_start_plan(const Call *call, int configuration, bool to_reserve, uint64_t *registers);
 tilert_status tilert_check_configuration(const Call *call, int configuration);
 
 // These add to the message: "; case D = {64, 128}", and " (M = 3, N = 5)".

@@ -5,9 +5,10 @@
 #include <string.h>
 
 #include "runtime/cuda_driver.h"
+#include "runtime/cuda_kernels.h"
 #include "runtime/objects.h"
 
-enum { MAX_GRID_BLOCKS = INT32_MAX, EVICTION_THREADS = 256, EVICTION_BLOCK_BYTES = 256 * 16 };
+enum { MAX_GRID_BLOCKS = INT32_MAX, RESIDENT_BLOCKS = 8 };
 
 #define AS_DRIVER_MEMBER(name, ...) CudaResult (*name)(__VA_ARGS__);
 typedef struct {
@@ -16,8 +17,8 @@ typedef struct {
   int handle;
   bool holds_primary;
   int capability;  // 90 for sm_90
-  CudaModule eviction_module;
-  CudaFunction eviction;
+  CudaModule own_module;
+  CudaFunction eviction, comparison;
 } Cuda;
 
 // The state of the calling thread that a call into the driver changes, and puts back.
@@ -80,9 +81,11 @@ static void leave(const Cuda *cuda, Visit *visit) {
     leave(cuda, &visit);           \
   } while (0)
 
+// It is never closed: its threads outlive our use of it.
+static void *open_driver(void) { return dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL); }
+
 static tilert_status load_driver(Cuda *cuda) {
-  // It is never closed: its threads outlive our use of it.
-  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void *library = open_driver();
   if (!library) return FAIL(TILERT_NO_DEVICE, "there is no NVIDIA driver: %s", dlerror());
 #define AS_DRIVER_NAME(name, ...) #name "\0"
   char *member = (char *)cuda;
@@ -95,6 +98,33 @@ static tilert_status load_driver(Cuda *cuda) {
     member += sizeof function;
   }
   return DRIVER(cuInit, 0) == TILERT_OK ? TILERT_OK : TILERT_NO_DEVICE;
+}
+
+static tilert_status cuda_count(int *count) {
+  Cuda driver, *cuda = &driver;
+  *count = 0;
+  return load_driver(cuda) == TILERT_OK ? DRIVER(cuDeviceGetCount, count) : TILERT_OK;
+}
+
+static CudaResult (*ask_about_pointer)(unsigned, CudaEnum *, void **, CudaAddress);
+
+static void find_pointer_query(void) {
+  void *library = open_driver(),
+       *function = library ? dlsym(library, "cuPointerGetAttributes") : NULL;
+  memcpy(&ask_about_pointer, &function, sizeof function);
+}
+
+// It does not start the driver: until something has, no memory is a GPU's.
+static int cuda_locate(const void *address, void **context) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_pointer_query);
+  CudaEnum type = 0;
+  int ordinal = -1;
+  CudaEnum asked[] = {DRIVER_POINTER_CONTEXT, DRIVER_POINTER_TYPE, DRIVER_POINTER_ORDINAL};
+  void *answers[] = {context, &type, &ordinal};
+  if (!ask_about_pointer || ask_about_pointer(3, asked, answers, (uintptr_t)address) != 0)
+    return -1;
+  return type > DRIVER_HOST_MEMORY ? ordinal : -1;
 }
 
 static tilert_status retain_primary(Cuda *cuda, long ordinal) {
@@ -112,13 +142,22 @@ static tilert_status retain_primary(Cuda *cuda, long ordinal) {
 
 static tilert_status describe_gpu(Cuda *cuda, tilert_properties *properties) {
   TRY(DRIVER(cuCtxGetDevice, &cuda->handle));
-  int major, minor, cache_bytes, handle = cuda->handle;
+  int major = 0, minor = 0, cache_bytes = 0, handle = cuda->handle;
   size_t memory_bytes;
   TRY(DRIVER(cuDeviceGetName, properties->description, sizeof properties->description, handle));
-  TRY(DRIVER(cuDeviceGetAttribute, &major, DRIVER_CAPABILITY_MAJOR, handle));
-  TRY(DRIVER(cuDeviceGetAttribute, &minor, DRIVER_CAPABILITY_MINOR, handle));
-  TRY(DRIVER(cuDeviceGetAttribute, &cache_bytes, DRIVER_CACHE_BYTES, handle));
-  TRY(DRIVER(cuDeviceGetAttribute, &properties->processors, DRIVER_PROCESSOR_COUNT, handle));
+  const struct {
+    int *value;
+    CudaEnum name;
+  } attributes[] = {{&major, DRIVER_CAPABILITY_MAJOR},
+                    {&minor, DRIVER_CAPABILITY_MINOR},
+                    {&cache_bytes, DRIVER_CACHE_BYTES},
+                    {&properties->processors, DRIVER_PROCESSOR_COUNT},
+                    {&properties->warp_width, DRIVER_WARP_WIDTH},
+                    {&properties->threads_per_processor, DRIVER_PROCESSOR_THREADS},
+                    {&properties->shared_bytes_per_processor, DRIVER_PROCESSOR_SHARED}};
+  for (int i = 0; i < COUNT_OF(attributes); i++) {
+    TRY(DRIVER(cuDeviceGetAttribute, attributes[i].value, attributes[i].name, handle));
+  }
   TRY(DRIVER(cuDeviceTotalMem_v2, &memory_bytes, handle));
   cuda->capability = 10 * major + minor;
   properties->cache_bytes = (uint64_t)cache_bytes;
@@ -137,13 +176,14 @@ static tilert_status cuda_open(tilert_device *device, const char *variant, void 
   TRY(load_driver(cuda));
   cuda->context = context;
   if (!context) TRY(retain_primary(cuda, variant ? strtol(variant, NULL, 10) : 0));
+  device->context = cuda->context;
   return IN_CONTEXT(MAY_WAIT, describe_gpu(cuda, &device->properties));
 }
 
 static void cuda_close(tilert_device *device) {
   Cuda *cuda = device->driver;
   if (!cuda) return;
-  if (cuda->eviction_module) CLEAN_UP(cuModuleUnload, cuda->eviction_module);
+  if (cuda->own_module) CLEAN_UP(cuModuleUnload, cuda->own_module);
   if (cuda->holds_primary) cuda->cuDevicePrimaryCtxRelease_v2(cuda->handle);
   free(cuda);
 }
@@ -217,10 +257,14 @@ static tilert_status cuda_allocate(tilert_device *device, MemoryKind kind, size_
                                    void **memory) {
   const Cuda *cuda = device->driver;
   if (kind == MEMORY_MAPPED) {
-    return IN_CONTEXT(MAY_WAIT, DRIVER(cuMemHostAlloc, memory, bytes, DRIVER_HOST_MAPPED));
+    return IN_CONTEXT(
+        MAY_WAIT, DRIVER(cuMemHostAlloc, memory, bytes, DRIVER_HOST_MAPPED | DRIVER_HOST_PORTABLE));
   }
   CudaAddress address = 0;
-  tilert_status status = IN_CONTEXT(MAY_WAIT, DRIVER(cuMemAlloc_v2, &address, bytes));
+  tilert_status status =
+      IN_CONTEXT(MAY_WAIT, kind == MEMORY_MANAGED
+                               ? DRIVER(cuMemAllocManaged, &address, bytes, DRIVER_ATTACH_GLOBAL)
+                               : DRIVER(cuMemAlloc_v2, &address, bytes));
   if (status == TILERT_OK) *memory = (void *)(uintptr_t)address;
   if (status == TILERT_OUT_OF_MEMORY) tilert_append_message(", for %zu bytes", bytes);
   return status;
@@ -265,6 +309,36 @@ static tilert_status cuda_zero(tilert_device *device, void *stream, void *memory
   return IN_CONTEXT(MAY_WAIT, DRIVER(cuMemsetD8Async, (uintptr_t)memory, 0, bytes, stream));
 }
 
+static tilert_status cuda_prefetch(tilert_device *device, void *stream, const void *memory,
+                                   size_t bytes, bool to_host) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(MAY_WAIT, DRIVER(cuMemPrefetchAsync, (uintptr_t)memory, bytes,
+                                     to_host ? DRIVER_THE_HOST : cuda->handle, stream));
+}
+
+static tilert_status allow_peer(const Cuda *cuda, CudaContext context) {
+  CudaResult result = cuda->cuCtxEnablePeerAccess(context, 0);
+  return explain(cuda, "cuCtxEnablePeerAccess", result == DRIVER_ALREADY_PEERS ? 0 : result);
+}
+
+static tilert_status cuda_enable_peer(tilert_device *device, void *context) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(MAY_WAIT, allow_peer(cuda, context));
+}
+
+static tilert_status describe_stage(const Cuda *cuda, const Stage *stage, tilert_occupancy *found) {
+  TRY(DRIVER(cuFuncGetAttribute, &found->registers, DRIVER_FUNCTION_REGISTERS, stage->function));
+  TRY(DRIVER(cuFuncGetAttribute, &found->shared_bytes, DRIVER_FUNCTION_SHARED, stage->function));
+  return DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &found->blocks_per_processor,
+                stage->function, stage->threads, 0);
+}
+
+static tilert_status cuda_occupancy(tilert_device *device, const Stage *stage,
+                                    tilert_occupancy *occupancy) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(MAY_WAIT, describe_stage(cuda, stage, occupancy));
+}
+
 static tilert_status cuda_create_event(tilert_device *device, void **event) {
   const Cuda *cuda = device->driver;
   CudaEvent created = NULL;
@@ -281,6 +355,16 @@ static void cuda_destroy_event(tilert_device *device, void *event) {
 static tilert_status cuda_record(tilert_device *device, void *stream, void *event) {
   const Cuda *cuda = device->driver;
   return IN_CONTEXT(ONLY_QUEUES, DRIVER(cuEventRecord, event, stream));
+}
+
+static tilert_status cuda_follow(tilert_device *device, void *stream, void *event) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(ONLY_QUEUES, DRIVER(cuStreamWaitEvent, stream, event, 0));
+}
+
+static tilert_status cuda_wait_event(tilert_device *device, void *event) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(MAY_WAIT, DRIVER(cuEventSynchronize, event));
 }
 
 static tilert_status cuda_elapsed(tilert_device *device, void *start, void *stop,
@@ -349,44 +433,93 @@ static tilert_status cuda_watch_graph(tilert_device *device, void *graph, void (
   return status;
 }
 
-// Each thread reads 16 bytes. They are zero, so the store never happens; it keeps the load alive.
-static const char eviction_ptx[] =
-    ".version 6.3\n"
-    ".target sm_75\n"
-    ".address_size 64\n"
-    ".visible .entry tilert_evict(.param .u64 memory) {\n"
-    "  .reg .u32 %block, %thread, %index;\n"
-    "  .reg .u64 %address, %low, %high;\n"
-    "  .reg .pred %differ;\n"
-    "  ld.param.u64 %address, [memory];\n"
-    "  mov.u32 %block, %ctaid.x;\n"
-    "  mov.u32 %thread, %tid.x;\n"
-    "  mad.lo.u32 %index, %block, 256, %thread;\n"
-    "  mad.wide.u32 %address, %index, 16, %address;\n"
-    "  ld.global.v2.u64 {%low, %high}, [%address];\n"
-    "  setp.ne.u64 %differ, %low, %high;\n"
-    "  @%differ st.global.u64 [%address], %high;\n"
-    "  ret;\n"
-    "}\n";
-
-static tilert_status launch_eviction(Cuda *cuda, void *stream, void *memory, size_t bytes) {
-  if (!cuda->eviction_module) TRY(compile_unit(cuda, eviction_ptx, &cuda->eviction_module));
-  if (!cuda->eviction) {
-    TRY(DRIVER(cuModuleGetFunction, &cuda->eviction, cuda->eviction_module, "tilert_evict"));
-  }
-  void *pointers[] = {&memory};
-  return DRIVER(cuLaunchKernel, cuda->eviction, (unsigned)(bytes / EVICTION_BLOCK_BYTES), 1, 1,
-                EVICTION_THREADS, 1, 1, 0, stream, pointers, NULL);
+// In the relaxed mode, so that it forbids nothing to the application's other work.
+static tilert_status cuda_begin_capture(tilert_device *device, void *stream) {
+  const Cuda *cuda = device->driver;
+  return IN_CONTEXT(ONLY_QUEUES, DRIVER(cuStreamBeginCapture_v2, stream, DRIVER_RELAXED_CAPTURE));
 }
 
-// Its callers hold the tuning lock.
+static tilert_status cuda_end_capture(tilert_device *device, void *stream, void **part) {
+  const Cuda *cuda = device->driver;
+  CudaGraph graph = NULL;
+  Visit visit;
+  enter(cuda, ONLY_QUEUES, &visit);  // the capture must end even if this fails
+  tilert_status status = DRIVER(cuStreamEndCapture, stream, &graph);
+  leave(cuda, &visit);
+  *part = graph;
+  return status;
+}
+
+static void cuda_destroy_part(tilert_device *device, void *part) {
+  const Cuda *cuda = device->driver;
+  CLEAN_UP(cuGraphDestroy, part);
+}
+
+// Each part becomes a child graph. `handles` has room for twice `count`.
+static tilert_status join_parts(const Cuda *cuda, CudaGraph whole, const GraphNode *nodes,
+                                int count, CudaNode *handles, CudaExecutable *executable) {
+  CudaNode *after = handles + count;
+  for (int i = 0; i < count; i++) {
+    for (int j = 0; j < nodes[i].after_count; j++) after[j] = handles[nodes[i].after[j]];
+    TRY(DRIVER(cuGraphAddChildGraphNode, &handles[i], whole, nodes[i].after_count ? after : NULL,
+               (size_t)nodes[i].after_count, nodes[i].part));
+  }
+  return DRIVER(cuGraphInstantiateWithFlags, executable, whole, 0);
+}
+
+static tilert_status instantiate(const Cuda *cuda, const GraphNode *nodes, int count,
+                                 CudaExecutable *executable) {
+  if (count == 1) return DRIVER(cuGraphInstantiateWithFlags, executable, nodes->part, 0);
+  CudaGraph whole;
+  TRY(DRIVER(cuGraphCreate, &whole, 0));
+  CudaNode *handles = calloc(2 * (size_t)count, sizeof *handles);
+  tilert_status status =
+      handles ? join_parts(cuda, whole, nodes, count, handles, executable) : NO_HOST_MEMORY();
+  free(handles);
+  cuda->cuGraphDestroy(whole);
+  return status;
+}
+
+static tilert_status cuda_run_graph(tilert_device *device, void *stream, const GraphNode *nodes,
+                                    int count, void **executable) {
+  const Cuda *cuda = device->driver;
+  if (!*executable) {
+    CudaExecutable made = NULL;
+    TRY(IN_CONTEXT(MAY_WAIT, instantiate(cuda, nodes, count, &made)));
+    *executable = made;
+  }
+  return IN_CONTEXT(ONLY_QUEUES, DRIVER(cuGraphLaunch, *executable, stream));
+}
+
+static void cuda_destroy_executable(tilert_device *device, void *executable) {
+  const Cuda *cuda = device->driver;
+  CLEAN_UP(cuGraphExecDestroy, executable);
+}
+
+static tilert_status launch_own(Cuda *cuda, void *stream, const char *symbol,
+                                CudaFunction *function, size_t blocks, void *argument) {
+  if (!cuda->own_module) TRY(compile_unit(cuda, tuner_ptx, &cuda->own_module));
+  if (!*function) TRY(DRIVER(cuModuleGetFunction, function, cuda->own_module, symbol));
+  return DRIVER(cuLaunchKernel, *function, (unsigned)blocks, 1, 1, TUNER_THREADS, 1, 1, 0, stream,
+                &argument, NULL);
+}
+
 static tilert_status cuda_evict(tilert_device *device, void *stream, void *memory, size_t bytes) {
   Cuda *cuda = device->driver;
-  return IN_CONTEXT(MAY_WAIT, launch_eviction(cuda, stream, memory, bytes));
+  return IN_CONTEXT(MAY_WAIT, launch_own(cuda, stream, "tilert_evict", &cuda->eviction,
+                                         bytes / EVICTION_BLOCK_BYTES, &memory));
+}
+
+static tilert_status cuda_compare(tilert_device *device, void *stream, Comparison *comparison) {
+  Cuda *cuda = device->driver;
+  size_t blocks = (size_t)device->properties.processors * RESIDENT_BLOCKS;
+  return IN_CONTEXT(
+      MAY_WAIT, launch_own(cuda, stream, "tilert_compare", &cuda->comparison, blocks, comparison));
 }
 
 const Backend tilert_cuda_backend = {
     .name = "cuda",
+    .is_timed = true,
     .open = cuda_open,
     .close = cuda_close,
     .rate = cuda_rate,
@@ -407,5 +540,18 @@ const Backend tilert_cuda_backend = {
     .identify = cuda_identify,
     .find_capture = cuda_find_capture,
     .watch_graph = cuda_watch_graph,
+    .begin_capture = cuda_begin_capture,
+    .end_capture = cuda_end_capture,
+    .destroy_part = cuda_destroy_part,
+    .run_graph = cuda_run_graph,
+    .destroy_executable = cuda_destroy_executable,
+    .count = cuda_count,
+    .locate = cuda_locate,
+    .enable_peer = cuda_enable_peer,
+    .prefetch = cuda_prefetch,
+    .occupancy = cuda_occupancy,
+    .follow = cuda_follow,
+    .wait_event = cuda_wait_event,
     .evict = cuda_evict,
+    .compare = cuda_compare,
 };

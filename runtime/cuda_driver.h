@@ -14,6 +14,7 @@ typedef struct CUevent_st *CudaEvent;
 typedef struct CUmod_st *CudaModule;
 typedef struct CUfunc_st *CudaFunction;
 typedef struct CUgraph_st *CudaGraph;
+typedef struct CUgraphExec_st *CudaExecutable;
 typedef struct CUgraphNode_st *CudaNode;
 typedef struct CUuserObject_st *CudaUserObject;
 
@@ -21,6 +22,10 @@ typedef struct CUuserObject_st *CudaUserObject;
 #define DRIVER_CONSTANTS(X) /* value, cuda.h's name */                                   \
   X(DRIVER_OUT_OF_MEMORY,       2,   CUDA_ERROR_OUT_OF_MEMORY)                           \
   X(DRIVER_PTX_TOO_NEW,         222, CUDA_ERROR_UNSUPPORTED_PTX_VERSION)                 \
+  X(DRIVER_ALREADY_PEERS,       704, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)             \
+  X(DRIVER_WARP_WIDTH,          10,  CU_DEVICE_ATTRIBUTE_WARP_SIZE)                      \
+  X(DRIVER_PROCESSOR_THREADS,   39,  CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) \
+  X(DRIVER_PROCESSOR_SHARED,    81,  CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) \
   X(DRIVER_PROCESSOR_COUNT,     16,  CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)           \
   X(DRIVER_CACHE_BYTES,         38,  CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)                  \
   X(DRIVER_CAPABILITY_MAJOR,    75,  CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)       \
@@ -28,6 +33,15 @@ typedef struct CUuserObject_st *CudaUserObject;
   X(DRIVER_JIT_ERROR_LOG,       5,   CU_JIT_ERROR_LOG_BUFFER)                            \
   X(DRIVER_JIT_ERROR_LOG_BYTES, 6,   CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)                 \
   X(DRIVER_HOST_MAPPED,         2,   CU_MEMHOSTALLOC_DEVICEMAP)                          \
+  X(DRIVER_HOST_PORTABLE,       1,   CU_MEMHOSTALLOC_PORTABLE)                           \
+  X(DRIVER_ATTACH_GLOBAL,       1,   CU_MEM_ATTACH_GLOBAL)                               \
+  X(DRIVER_THE_HOST,            -1,  CU_DEVICE_CPU)                                      \
+  X(DRIVER_POINTER_CONTEXT,     1,   CU_POINTER_ATTRIBUTE_CONTEXT)                       \
+  X(DRIVER_POINTER_TYPE,        2,   CU_POINTER_ATTRIBUTE_MEMORY_TYPE)                   \
+  X(DRIVER_POINTER_ORDINAL,     9,   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)                \
+  X(DRIVER_HOST_MEMORY,         1,   CU_MEMORYTYPE_HOST)                                 \
+  X(DRIVER_FUNCTION_SHARED,     1,   CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                \
+  X(DRIVER_FUNCTION_REGISTERS,  4,   CU_FUNC_ATTRIBUTE_NUM_REGS)                         \
   X(DRIVER_NON_BLOCKING,        1,   CU_STREAM_NON_BLOCKING)                             \
   X(DRIVER_CAPTURE_ACTIVE,      1,   CU_STREAM_CAPTURE_STATUS_ACTIVE)                    \
   X(DRIVER_CAPTURE_INVALIDATED, 2,   CU_STREAM_CAPTURE_STATUS_INVALIDATED)               \
@@ -74,6 +88,22 @@ typedef struct CUuserObject_st *CudaUserObject;
   X(cuEventCreate, CudaEvent *, unsigned)                                                      \
   X(cuEventDestroy_v2, CudaEvent)                                                              \
   X(cuEventRecord, CudaEvent, CudaStream)                                                      \
+  X(cuEventSynchronize, CudaEvent)                                                             \
+  X(cuStreamWaitEvent, CudaStream, CudaEvent, unsigned)                                        \
+  X(cuMemAllocManaged, CudaAddress *, size_t, unsigned)                                        \
+  X(cuMemPrefetchAsync, CudaAddress, size_t, int, CudaStream)                                  \
+  X(cuPointerGetAttributes, unsigned, CudaEnum *, void **, CudaAddress)                        \
+  X(cuCtxEnablePeerAccess, CudaContext, unsigned)                                              \
+  X(cuFuncGetAttribute, int *, CudaEnum, CudaFunction)                                         \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, CudaFunction, int, size_t)             \
+  X(cuStreamBeginCapture_v2, CudaStream, CudaEnum)                                             \
+  X(cuStreamEndCapture, CudaStream, CudaGraph *)                                               \
+  X(cuGraphCreate, CudaGraph *, unsigned)                                                      \
+  X(cuGraphAddChildGraphNode, CudaNode *, CudaGraph, const CudaNode *, size_t, CudaGraph)      \
+  X(cuGraphInstantiateWithFlags, CudaExecutable *, CudaGraph, unsigned long long)              \
+  X(cuGraphLaunch, CudaExecutable, CudaStream)                                                 \
+  X(cuGraphExecDestroy, CudaExecutable)                                                        \
+  X(cuGraphDestroy, CudaGraph)                                                                 \
   X(cuEventElapsedTime, float *, CudaEvent, CudaEvent)
 // clang-format on
 

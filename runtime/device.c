@@ -1,8 +1,9 @@
-// Devices and their streams.
+// Devices, their memory and their streams.
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/objects.h"
+#include "runtime/prepared.h"
 #include "runtime/reports.h"
 #include "runtime/scratch.h"
 
@@ -16,9 +17,12 @@ static const Backend *find_backend(const char *name, size_t length) {
   return NULL;
 }
 
-static bool variable_is(const char *name, const char *value) {
-  const char *set = getenv(name);
-  return set && strcmp(set, value) == 0;
+tilert_status tilert_device_count(const char *backend, int *count) {
+  *count = 0;
+  const Backend *found = backend ? find_backend(backend, strlen(backend)) : NULL;
+  if (!found) return REFUSE("unknown back end; use cuda or cpu");
+  *count = 1;
+  return found->count ? found->count(count) : TILERT_OK;
 }
 
 static tilert_status create_device(const char *name, void *context, tilert_device **result) {
@@ -29,14 +33,13 @@ static tilert_status create_device(const char *name, void *context, tilert_devic
   if (!device) return NO_HOST_MEMORY();
   device->backend = backend;
   device->next_site = 1;
-  device->logs_tuning = variable_is("TILERT_LOG", "tune");
-  atomic_init(&device->tunes, !variable_is("TILERT_TUNE", "off"));
+  const char *tunes = getenv("TILERT_TUNE");
+  atomic_init(&device->tunes, !tunes || strcmp(tunes, "off") != 0);
   pthread_mutex_init(&device->lock, NULL);
   pthread_mutex_init(&device->tuning_lock, NULL);
   tilert_status status = backend->open(device, name[length] ? name + length + 1 : NULL, context);
-  if (status == TILERT_OK && backend->create_stream) {
-    status = backend->create_stream(device, &device->service_stream);
-  }
+  if (status == TILERT_OK) status = backend->create_stream(device, &device->service_stream);
+  if (status == TILERT_OK) status = tilert_configure_tuning(device, NULL);
   if (status == TILERT_OK) {
     *result = device;
   } else {
@@ -60,6 +63,11 @@ tilert_status tilert_device_wrap(const char *backend, void *context, tilert_devi
 
 void tilert_device_close(tilert_device *device) {
   if (!device) return;
+  for (tilert_module *module = device->linked, *next; module; module = next) {
+    next = module->next_linked;
+    tilert_module_unload(module);
+  }
+  free((void *)device->tuning.cache);
   tilert_free_graph_memory(device);
   tilert_free_reports(device, &device->graph_reports);
   if (device->service_stream) device->backend->destroy_stream(device, device->service_stream);
@@ -73,7 +81,15 @@ const tilert_properties *tilert_device_properties(const tilert_device *device) {
   return &device->properties;
 }
 
-void tilert_set_tuning(tilert_device *device, bool on) { atomic_store(&device->tunes, on); }
+void *tilert_device_native(const tilert_device *device) { return device->context; }
+
+tilert_status tilert_enable_peer(tilert_device *device, tilert_device *peer) {
+  if (!device || !peer || device->backend != peer->backend) {
+    return REFUSE("peers must be two devices of one kind");
+  }
+  if (device->context == peer->context) return TILERT_OK;
+  return device->backend->enable_peer(device, peer->context);
+}
 
 void tilert_set_printer(tilert_device *device, tilert_printer *printer, void *user) {
   pthread_mutex_lock(&device->lock);
@@ -82,10 +98,27 @@ void tilert_set_printer(tilert_device *device, tilert_printer *printer, void *us
   pthread_mutex_unlock(&device->lock);
 }
 
-tilert_status tilert_allocate(tilert_device *device, size_t bytes, void **memory) {
+static tilert_status allocate_kind(tilert_device *device, MemoryKind kind, size_t bytes,
+                                   void **memory) {
   *memory = NULL;
   if (!device) return REFUSE("the device is null");
-  return device->backend->allocate(device, MEMORY_DEVICE, bytes ? bytes : 1, memory);
+  return device->backend->allocate(device, kind, bytes ? bytes : 1, memory);
+}
+
+tilert_status tilert_allocate(tilert_device *device, size_t bytes, void **memory) {
+  return allocate_kind(device, MEMORY_DEVICE, bytes, memory);
+}
+
+tilert_status tilert_allocate_managed(tilert_device *device, size_t bytes, void **memory) {
+  return allocate_kind(device, MEMORY_MANAGED, bytes, memory);
+}
+
+tilert_status tilert_allocate_pinned(tilert_device *device, size_t bytes, void **memory) {
+  return allocate_kind(device, MEMORY_MAPPED, bytes, memory);
+}
+
+void tilert_free_pinned(tilert_device *device, void *memory) {
+  if (memory) device->backend->release(device, MEMORY_MAPPED, memory);
 }
 
 void tilert_free(tilert_device *device, void *memory) {
@@ -95,6 +128,7 @@ void tilert_free(tilert_device *device, void *memory) {
 tilert_status tilert_stream_wrap(tilert_device *device, void *native, tilert_stream **stream) {
   *stream = NULL;
   if (!device) return REFUSE("the device is null");
+  if (native && device->properties.is_host) return REFUSE("the host has no streams to wrap");
   *stream = calloc(1, sizeof **stream);
   if (!*stream) return NO_HOST_MEMORY();
   (*stream)->device = device;
@@ -105,7 +139,6 @@ tilert_status tilert_stream_wrap(tilert_device *device, void *native, tilert_str
 
 tilert_status tilert_stream_create(tilert_device *device, tilert_stream **stream) {
   TRY(tilert_stream_wrap(device, NULL, stream));
-  if (!device->backend->create_stream) return TILERT_OK;
   tilert_status status = device->backend->create_stream(device, &(*stream)->native);
   (*stream)->owns_native = status == TILERT_OK;
   if (status != TILERT_OK) {
@@ -118,6 +151,7 @@ tilert_status tilert_stream_create(tilert_device *device, tilert_stream **stream
 void tilert_stream_destroy(tilert_stream *stream) {
   if (!stream) return;
   tilert_device *device = stream->device;
+  tilert_free_prepared(stream);
   tilert_free_scratches(stream);
   tilert_free_reports(device, &stream->reports);
   tilert_free(device, stream->queue);
@@ -126,13 +160,40 @@ void tilert_stream_destroy(tilert_stream *stream) {
   free(stream);
 }
 
-void *tilert_stream_native(const tilert_stream *stream) { return stream->native; }
+void *tilert_stream_native(const tilert_stream *stream) {
+  return stream->device->properties.is_host ? NULL : stream->native;
+}
+
+tilert_device *tilert_stream_device(const tilert_stream *stream) { return stream->device; }
+
+tilert_status tilert_stream_lend_workspace(tilert_stream *stream, void *memory, size_t bytes) {
+  if (!stream) return REFUSE("the stream is null");
+  if ((uintptr_t)memory % 256 != 0) return REFUSE("a workspace must be aligned to 256 bytes");
+  pthread_mutex_lock(&stream->lock);
+  stream->lent = (Block){memory, bytes};
+  pthread_mutex_unlock(&stream->lock);
+  return TILERT_OK;
+}
 
 tilert_status tilert_copy(tilert_stream *stream, void *to, const void *from, size_t bytes) {
   if (!stream) return REFUSE("the stream is null");
   if (bytes == 0) return TILERT_OK;
   if (!to || !from) return REFUSE("a side of the copy is null");
   return stream->device->backend->copy(stream->device, stream->native, to, from, bytes);
+}
+
+tilert_status tilert_zero(tilert_stream *stream, void *memory, size_t bytes) {
+  if (!stream || (bytes && !memory)) return REFUSE("the stream or the memory is null");
+  if (bytes == 0) return TILERT_OK;
+  return stream->device->backend->zero(stream->device, stream->native, memory, bytes);
+}
+
+tilert_status tilert_prefetch(tilert_stream *stream, const void *memory, size_t bytes,
+                              bool to_host) {
+  if (!stream || (bytes && !memory)) return REFUSE("the stream or the memory is null");
+  const Backend *backend = stream->device->backend;
+  if (bytes == 0 || !backend->prefetch) return TILERT_OK;
+  return backend->prefetch(stream->device, stream->native, memory, bytes, to_host);
 }
 
 tilert_status tilert_wait(tilert_device *device, void *stream) {
@@ -147,9 +208,7 @@ tilert_status tilert_fetch(tilert_device *device, void *stream, void *to, const 
 
 tilert_status tilert_find_capture(tilert_stream *stream, Capture *capture) {
   *capture = (Capture){0};
-  const Backend *backend = stream->device->backend;
-  return backend->find_capture ? backend->find_capture(stream->device, stream->native, capture)
-                               : TILERT_OK;
+  return stream->device->backend->find_capture(stream->device, stream->native, capture);
 }
 
 static tilert_status synchronize_locked(tilert_stream *stream) {
@@ -165,7 +224,7 @@ static tilert_status synchronize_locked(tilert_stream *stream) {
 }
 
 tilert_status tilert_synchronize(tilert_stream *stream) {
-  if (!stream) return REFUSE("the stream is null");
+  if (!stream) return tilert_synchronize_defaults();
   pthread_mutex_lock(&stream->lock);
   tilert_status status = synchronize_locked(stream);
   pthread_mutex_unlock(&stream->lock);

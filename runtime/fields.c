@@ -31,8 +31,15 @@ char *tilert_take_field(Fields *fields) {
   return field;
 }
 
+char *tilert_take_rest(Fields *fields) {
+  tilert_has_field(fields);
+  char *rest = fields->field;
+  fields->field += strlen(rest);
+  return rest;
+}
+
 bool tilert_take_word(Fields *fields, const char *word) {
-  if (!tilert_has_field(fields)) return false;
+  if (!tilert_has_field(fields) || *fields->field != *word) return false;
   size_t length = strcspn(fields->field, " ");
   if (length != strlen(word) || memcmp(fields->field, word, length) != 0) return false;
   fields->field += length;

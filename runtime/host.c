@@ -6,9 +6,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "runtime/objects.h"
 #include "runtime/pool.h"
 #include "runtime/processor.h"
+#include "runtime/recording.h"
 
 enum {
   HOST_ALIGNMENT = 256,
@@ -16,7 +16,7 @@ enum {
   SIMULATED_PROCESSORS = 4,
 };
 
-static int64_t nanoseconds_now(void) {
+int64_t tilert_nanoseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
@@ -32,6 +32,7 @@ static tilert_status describe_host(tilert_device *device, const char *variant, v
   tilert_describe_processor(properties->description, sizeof properties->description);
   properties->is_host = true;
   properties->processors = processors;
+  properties->warp_width = properties->threads_per_processor = 1;
   properties->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
   return TILERT_OK;
 }
@@ -66,7 +67,8 @@ static int rate_features(const tilert_image *image, const Manifest *manifest) {
     if (!tilert_lacks_feature(manifest->features[i])) continue;
     return FAIL(0, "this processor lacks %s", manifest->features[i]);
   }
-  if (!image->entries && manifest->unit_count > 0) return FAIL(0, "it has no host code");
+  if (!image->entries && !image->code && manifest->unit_count > 0)
+    return FAIL(0, "it has no host code");
   return 1 + manifest->feature_count;
 }
 
@@ -116,7 +118,10 @@ static void host_release(tilert_device *device, MemoryKind kind, void *memory) {
 
 static tilert_status serial_launch(tilert_device *device, void *stream, Stage *stage,
                                    int64_t blocks, uint64_t *arguments) {
-  (void)device, (void)stream;
+  if (tilert_is_recording(device, stream)) {
+    return tilert_add_command(device, stream, &(Command){.stage = stage, .blocks = blocks},
+                              arguments);
+  }
   ((tilert_host_stage *)stage->function)(arguments, 0, blocks);
   return TILERT_OK;
 }
@@ -125,73 +130,91 @@ static tilert_status serial_launch(tilert_device *device, void *stream, Stage *s
 // the pool if it turns out not to be brief now.
 static tilert_status cpu_launch(tilert_device *device, void *stream, Stage *stage, int64_t blocks,
                                 uint64_t *arguments) {
-  if (blocks == 1 || device->properties.processors == 1) {
+  if (blocks == 1 || device->properties.processors == 1 || tilert_is_recording(device, stream)) {
     return serial_launch(device, stream, stage, blocks, arguments);
   }
   tilert_host_stage *function = (tilert_host_stage *)stage->function;
-  int64_t deadline = nanoseconds_now() + BRIEF_NANOSECONDS, done = 0;
+  int64_t deadline = tilert_nanoseconds() + BRIEF_NANOSECONDS, done = 0;
   bool is_brief = atomic_load(&stage->was_brief);
   while (is_brief && done < blocks) {
     int64_t end = done < blocks / 2 ? 2 * done + 1 : blocks;
     function(arguments, done, end);
     done = end;
-    is_brief = nanoseconds_now() < deadline;
+    is_brief = tilert_nanoseconds() < deadline;
   }
   if (done < blocks) tilert_run_on_pool(device->driver, function, arguments, done, blocks);
-  atomic_store(&stage->was_brief, nanoseconds_now() < deadline);
+  atomic_store(&stage->was_brief, tilert_nanoseconds() < deadline);
   return TILERT_OK;
 }
 
 static tilert_status host_copy(tilert_device *device, void *stream, void *to, const void *from,
                                size_t bytes) {
-  (void)device, (void)stream;
+  if (tilert_is_recording(device, stream)) {
+    return tilert_add_command(device, stream, &(Command){.to = to, .from = from, .bytes = bytes},
+                              NULL);
+  }
   memmove(to, from, bytes);
   return TILERT_OK;
 }
 
 static tilert_status host_zero(tilert_device *device, void *stream, void *memory, size_t bytes) {
-  (void)device, (void)stream;
+  if (tilert_is_recording(device, stream)) {
+    return tilert_add_command(device, stream, &(Command){.to = memory, .bytes = bytes}, NULL);
+  }
   memset(memory, 0, bytes);
   return TILERT_OK;
 }
 
-static tilert_status cpu_create_event(tilert_device *device, void **event) {
+// A stream and an event are both a `Mark`.
+static tilert_status host_create_mark(tilert_device *device, void **mark) {
   (void)device;
-  *event = malloc(sizeof(int64_t));
-  return *event ? TILERT_OK : NO_HOST_MEMORY();
+  *mark = calloc(1, sizeof(Mark));
+  return *mark ? TILERT_OK : NO_HOST_MEMORY();
 }
 
-static void cpu_destroy_event(tilert_device *device, void *event) {
+static void host_destroy_mark(tilert_device *device, void *mark) {
   (void)device;
-  free(event);
+  free(mark);
 }
 
-static tilert_status cpu_record(tilert_device *device, void *stream, void *event) {
-  (void)device, (void)stream;
-  *(int64_t *)event = nanoseconds_now();
+static tilert_status host_record(tilert_device *device, void *stream, void *event) {
+  Mark *mark = event;
+  mark->recording = tilert_is_recording(device, stream) ? ((Mark *)stream)->recording : 0;
+  mark->nanoseconds = tilert_nanoseconds();
   return TILERT_OK;
 }
 
-static tilert_status cpu_elapsed(tilert_device *device, void *start, void *stop,
-                                 double *microseconds) {
+// Work has ended when it is queued, so all that is left to do is to join a capture.
+static tilert_status host_follow(tilert_device *device, void *stream, void *event) {
+  if (!tilert_is_recording(device, event)) return TILERT_OK;
+  if (!stream) return REFUSE("a default stream cannot be captured");
+  ((Mark *)stream)->recording = ((Mark *)event)->recording;
+  return TILERT_OK;
+}
+
+static tilert_status host_elapsed(tilert_device *device, void *start, void *stop,
+                                  double *microseconds) {
   (void)device;
-  *microseconds = (double)(*(int64_t *)stop - *(int64_t *)start) / 1000;
+  *microseconds = (double)(((Mark *)stop)->nanoseconds - ((Mark *)start)->nanoseconds) / 1000;
   return TILERT_OK;
 }
 
 #define HOST_FUNCTIONS                                                                        \
   .close = host_close, .load = host_load, .allocate = host_allocate, .release = host_release, \
-  .copy = host_copy, .zero = host_zero
+  .copy = host_copy, .zero = host_zero, .create_stream = host_create_mark,                    \
+  .destroy_stream = host_destroy_mark, .create_event = host_create_mark,                      \
+  .destroy_event = host_destroy_mark, .record = host_record, .follow = host_follow,           \
+  .elapsed = host_elapsed, .find_capture = tilert_find_recording,                             \
+  .watch_graph = tilert_watch_recording, .begin_capture = tilert_begin_recording,             \
+  .end_capture = tilert_end_recording, .destroy_part = tilert_destroy_recording,              \
+  .run_graph = tilert_replay
 
 const Backend tilert_cpu_backend = {
     .name = "cpu",
+    .is_timed = true,
     .open = cpu_open,
     .rate = cpu_rate,
     .launch = cpu_launch,
-    .create_event = cpu_create_event,
-    .destroy_event = cpu_destroy_event,
-    .record = cpu_record,
-    .elapsed = cpu_elapsed,
     HOST_FUNCTIONS,
 };
 

@@ -80,12 +80,12 @@ static bool is_whole_elf(const char *bytes, size_t size, Elf64_Ehdr *header) {
 
 // `dlopen` gets a private copy. Given the path, it would return the old code of a file that was
 // compiled again while still loaded.
-static tilert_status open_library(ModuleFile *file, size_t size) {
+static tilert_status open_library(ModuleFile *file, const char *bytes, size_t size) {
   static const char symbol[] = "tilec_module";
-  if (!memmem(file->bytes, size, symbol, sizeof symbol)) return FOREIGN();
+  if (!memmem(bytes, size, symbol, sizeof symbol)) return FOREIGN();
   int descriptor = memfd_create(symbol, MFD_CLOEXEC);
   if (descriptor < 0) return FAIL(TILERT_BAD_MODULE, "cannot copy it: %m");
-  if (write(descriptor, file->bytes, size) == (ssize_t)size) {
+  if (write(descriptor, bytes, size) == (ssize_t)size) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     file->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -138,10 +138,19 @@ tilert_status tilert_open_file(ModuleFile *file, char *bytes, size_t size) {
   if (!tilert_is_elf(bytes, size)) return decode_ptx_manifest(file);
   Elf64_Ehdr header;
   if (!is_whole_elf(bytes, size, &header)) return TRUNCATED();
-  if (header.e_machine != EM_CUDA) return open_library(file, size);
+  if (header.e_machine != EM_CUDA) return open_library(file, bytes, size);
   static const char first_word[] = "tilec-manifest ";
   file->only_image.manifest = memmem(bytes, size, first_word, sizeof first_word - 1);
   return file->only_image.manifest ? TILERT_OK : FOREIGN();
+}
+
+tilert_status tilert_open_embedded(ModuleFile *file, tilert_image *image) {
+  Elf64_Ehdr header;
+  if (file->library || !is_whole_elf(image->code, image->code_size, &header)) return TRUNCATED();
+  TRY(open_library(file, image->code, image->code_size));
+  if (file->images->image_count != 1) return TRUNCATED();
+  image->entries = file->images->images->entries;
+  return TILERT_OK;
 }
 
 void tilert_close_file(ModuleFile *file) {

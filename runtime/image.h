@@ -19,6 +19,8 @@ typedef struct {
 tilert_status tilert_read_file(const char *path, char **bytes, size_t *size);
 // Takes such contents over. `file` must not move, and must be closed even after a failure.
 tilert_status tilert_open_file(ModuleFile *file, char *bytes, size_t size);
+// Gives a host image of a .h or .o file, whose `code` is a whole .so file, its entries.
+tilert_status tilert_open_embedded(ModuleFile *file, tilert_image *image);
 void tilert_close_file(ModuleFile *file);
 
 bool tilert_is_elf(const void *bytes, size_t size);

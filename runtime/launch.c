@@ -1,64 +1,68 @@
-// The entry points that run a kernel: each checks the call, locks the stream and chooses.
+// The entry points that run a kernel: each locks the stream, checks the call and chooses.
+#include "runtime/prepared.h"
 #include "runtime/tune.h"
 
 typedef enum { GOAL_LAUNCH, GOAL_CHOOSE, GOAL_MEASURE } Goal;
 
 typedef struct {
   Goal goal;
-  int configuration;
+  Asked asked;
+  int chosen;
   double microseconds;
 } Request;
 
-static tilert_status serve_locked(tilert_stream *stream, const Call *call, Request *request) {
-  Run run = {.stream = stream};
-  TRY(tilert_find_capture(stream, &run.capture));
-  run.reports = run.capture.graph ? &stream->device->graph_reports : &stream->reports;
-  if (request->configuration == TILERT_BEST) {
-    TRY(tilert_choose_configuration(&run, call, &request->configuration));
-  }
-  switch (request->goal) {
-    case GOAL_LAUNCH: return tilert_run_call(&run, call, request->configuration);
-    case GOAL_MEASURE:
-      return tilert_time_configuration(&run, call, request->configuration, &request->microseconds);
-    default: return TILERT_OK;
-  }
-}
-
-static tilert_status serve(tilert_stream *stream, tilert_kernel *kernel, const uint64_t *inputs,
-                           Request *request) {
-  if (!stream) return REFUSE("the stream is null");
+static tilert_status serve_afresh(tilert_stream *stream, Request *request) {
+  const Asked *asked = &request->asked;
   Call call;
-  TRY(tilert_check_call(kernel, inputs, &call));
-  if (kernel->module->device != stream->device) {
+  TRY(tilert_check_call(asked->kernel, asked->inputs, &call));
+  if (asked->kernel->module->device != stream->device) {
     return REFUSE("the stream and the module belong to different devices");
   }
-  if (request->configuration != TILERT_BEST) {
-    TRY(tilert_check_configuration(&call, request->configuration));
+  Run run;
+  TRY(tilert_begin_run(stream, &run));
+  unsigned epoch = atomic_load(&stream->device->epoch);
+  Decision decision = {.configuration = asked->configuration, .lasts = true};
+  TRY(asked->configuration == TILERT_BEST
+          ? tilert_decide(&run, &call, &decision)
+          : tilert_check_configuration(&call, asked->configuration));
+  request->chosen = decision.configuration;
+  if (request->goal == GOAL_CHOOSE) return TILERT_OK;
+  if (request->goal == GOAL_MEASURE) {
+    return tilert_time_configuration(&run, &call, request->chosen, &request->microseconds);
   }
+  TRY(tilert_run_call(&run, &call, request->chosen));
+  if (decision.lasts) tilert_prepare(stream, asked, &call, request->chosen, epoch);
+  return TILERT_OK;
+}
+
+static tilert_status serve(tilert_stream *stream, Request *request) {
+  if (!stream) return REFUSE("the stream is null");
+  tilert_status status;
   pthread_mutex_lock(&stream->lock);
-  tilert_status status = serve_locked(stream, &call, request);
+  if (request->goal != GOAL_LAUNCH || !tilert_launch_prepared(stream, &request->asked, &status)) {
+    status = serve_afresh(stream, request);
+  }
   pthread_mutex_unlock(&stream->lock);
   return status;
 }
 
 tilert_status tilert_launch(tilert_stream *stream, tilert_kernel *kernel, const uint64_t *inputs,
                             int configuration) {
-  return serve(stream, kernel, inputs,
-               &(Request){.goal = GOAL_LAUNCH, .configuration = configuration});
+  return serve(stream, &(Request){.goal = GOAL_LAUNCH, .asked = {kernel, inputs, configuration}});
 }
 
 tilert_status tilert_choose(tilert_stream *stream, tilert_kernel *kernel, const uint64_t *inputs,
                             int *configuration) {
-  Request request = {.goal = GOAL_CHOOSE, .configuration = TILERT_BEST};
-  TRY(serve(stream, kernel, inputs, &request));
-  *configuration = request.configuration;
+  Request request = {.goal = GOAL_CHOOSE, .asked = {kernel, inputs, TILERT_BEST}};
+  TRY(serve(stream, &request));
+  *configuration = request.chosen;
   return TILERT_OK;
 }
 
 tilert_status tilert_measure(tilert_stream *stream, tilert_kernel *kernel, const uint64_t *inputs,
                              int configuration, double *microseconds) {
-  Request request = {.goal = GOAL_MEASURE, .configuration = configuration};
-  TRY(serve(stream, kernel, inputs, &request));
+  Request request = {.goal = GOAL_MEASURE, .asked = {kernel, inputs, configuration}};
+  TRY(serve(stream, &request));
   *microseconds = request.microseconds;
   return TILERT_OK;
 }

@@ -19,7 +19,8 @@ typedef enum {
   PART_PROGRAM = 1 << 4,
   PART_CONFIGURATION = 1 << 5,
   PART_PLAN = 1 << 6,
-  PART_END = 1 << 7,
+  PART_RULES = 1 << 7,
+  PART_END = 1 << 8,
 } Part;
 
 typedef struct {
@@ -46,6 +47,8 @@ typedef struct {
   Stage *stages;
   Instruction *instructions;
   SiteArgument *site_arguments;
+  Rule *rules;
+  Bound *bounds;
   int *registers;
 } Reader;
 
@@ -67,8 +70,22 @@ static tilert_type take_value_type(Reader *reader) {
   return type;
 }
 
+// Notes that what a stream prepares for a launch depends on this register, if it is an input.
+static int fix(Reader *reader, int number) {
+  if (number >= 0 && number < TILERT_MAX_INPUTS) reader->kernel->masks[number] = -1;
+  return number;
+}
+
+static int take_choice(Reader *reader, const char (*words)[12], int count, const char *error) {
+  for (int i = 0; i < count; i++) {
+    if (tilert_take_word(reader->fields, words[i])) return i;
+  }
+  expect(reader, false, error);
+  return count - 1;
+}
+
 static int take_result(Reader *reader) {
-  int result = take_int(reader, 0, MAX_REGISTERS - 1);
+  int result = fix(reader, take_int(reader, 0, MAX_REGISTERS - 1));
   if (result > reader->highest_result) reader->highest_result = result;
   return result;
 }
@@ -103,7 +120,9 @@ static void read_kernel(Reader *reader) {
   signature->imported = tilert_take_word(reader->fields, "imported");
   expect(reader, signature->imported || tilert_take_word(reader->fields, "own"), "no origin");
   signature->input_count = take_int(reader, 0, TILERT_MAX_INPUTS);
-  reader->kernel->hash = tilert_take_text(reader->fields);
+  static const char orders[ORDER_COUNT][12] = {"fixed", "f64_sums", "sums", "narrow_sums", "any"};
+  reader->kernel->order = take_choice(reader, orders, ORDER_COUNT, "an unknown order");
+  reader->kernel->rules = reader->rules;
   signature->parameters = reader->parameters;
   signature->sizes = reader->sizes;
   signature->cases = reader->cases;
@@ -144,7 +163,8 @@ static void read_tensor(Reader *reader) {
   tensor->strided = tilert_take_word(fields, "strided");
   tensor->optional = tilert_take_word(fields, "optional");
   tensor->absent = tensor->optional && tilert_take_word(fields, "absent");
-  if (tensor->strided) reader->next_input += tensor->rank;
+  reader->kernel->masks[tensor->input] |= WIDE_BYTES - 1;
+  for (int i = 0; tensor->strided && i < tensor->rank; i++) fix(reader, reader->next_input++);
   if (tensor->rank > 0) reader->part = PART_EXTENTS;
 }
 
@@ -160,7 +180,7 @@ static void read_extent(Reader *reader) {
 static void read_size(Reader *reader) {
   expect(reader, ++reader->kernel->signature.size_count <= MAX_SIZES, "too many sizes");
   reader->sizes->name = tilert_take_text(reader->fields);
-  reader->sizes++->input = take_input(reader);
+  reader->sizes++->input = fix(reader, take_input(reader));
 }
 
 static void read_case(Reader *reader) {
@@ -169,7 +189,7 @@ static void read_case(Reader *reader) {
   signature->case_count++;
   fixed->name = tilert_take_text(reader->fields);
   fixed->text = tilert_take_text(reader->fields);
-  fixed->input = take_int(reader, -1, signature->input_count - 1);
+  fixed->input = fix(reader, take_int(reader, -1, signature->input_count - 1));
   fixed->bits = take_bits(reader);
 }
 
@@ -223,14 +243,15 @@ static void read_configuration(Reader *reader) {
   if (configuration->unit >= reader->manifest->unit_count) {
     reader->manifest->unit_count = configuration->unit + 1;
   }
-  // The settings stay one text, spaces included.
-  tilert_has_field(reader->fields);
-  char *settings = reader->fields->field;
-  reader->fields->field += strlen(settings);
-  configuration->text = tilert_unescape(reader->fields, settings);
+  configuration->hash = "-";
+  configuration->text = tilert_unescape(reader->fields, tilert_take_rest(reader->fields));
   configuration->stages = reader->stages;
   configuration->first_site = reader->manifest->site_count;
   reader->part = PART_CONFIGURATION;
+}
+
+static void read_hash(Reader *reader) {
+  reader->configuration->hash = tilert_take_field(reader->fields);
 }
 
 static void read_stage(Reader *reader) {
@@ -283,6 +304,22 @@ static void read_spawn(Reader *reader) {
   reader->configuration->waits = true;
 }
 
+static void read_rule(Reader *reader) {
+  finish_plan(reader);
+  const tilert_signature *signature = &reader->kernel->signature;
+  Rule *rule = reader->rules++;
+  reader->kernel->rule_count++;
+  *rule = (Rule){.bounds = reader->bounds, .configurations = reader->registers};
+  for (; tilert_take_word(reader->fields, "bound"); rule->bound_count++, reader->bounds++) {
+    reader->bounds->sizes = take_bits(reader);
+    reader->bounds->most = (int64_t)take_bits(reader);
+  }
+  for (; tilert_has_field(reader->fields); rule->configuration_count++) {
+    *reader->registers++ = take_int(reader, 0, signature->configuration_count - 1);
+  }
+  reader->part = PART_RULES;
+}
+
 static void read_end(Reader *reader) {
   finish_plan(reader);
   expect(reader, reader->highest_entry < reader->stage_count, "an entry is out of range");
@@ -292,18 +329,18 @@ static void read_end(Reader *reader) {
 static Context take_context(Reader *reader) {
   static const char names[CONTEXT_COUNT][12] = {"workspace", "counters",   "status",    "log",
                                                 "queue",     "first_site", "processors"};
-  for (Context context = 0; context < CONTEXT_COUNT; context++) {
-    if (tilert_take_word(reader->fields, names[context])) return context;
-  }
-  expect(reader, false, "an unknown context");
-  return CONTEXT_PROCESSORS;
+  return take_choice(reader, names, CONTEXT_COUNT, "an unknown context");
 }
 
 static void read_operands(Reader *reader, Instruction *instruction, const char *form) {
   int last = reader->program->register_count - 1;
   for (uint16_t *operand = instruction->registers; *form; form++) {
     switch (*form) {
-      case 'R': *operand++ = (uint16_t)take_int(reader, 0, last); break;
+      case 'R':
+        *operand = (uint16_t)take_int(reader, 0, last);
+        if (reader->reserve_at < 0) fix(reader, *operand);
+        operand++;
+        break;
       case 'N': instruction->number = (int64_t)take_bits(reader); break;
       case 'C': instruction->number = take_context(reader); break;
       case 'F': instruction->from = take_value_type(reader); break;
@@ -329,7 +366,7 @@ static void check_effect(Reader *reader, const Instruction *instruction) {
       return;
     case PLAN_RESERVE:
       expect(reader, reader->has_allow && reader->reserve_at < 0, "`reserve` is out of place");
-      reader->reserve_at = reader->program->count;
+      reader->reserve_at = configuration->reserve_at = reader->program->count;
       return;
     case PLAN_CONTEXT:
       configuration->contexts |= 1U << number;
@@ -376,7 +413,7 @@ static void read_record(Reader *reader) {
     void (*read)(Reader *reader);
   } records[] = {
       {"target", PART_START, read_target},
-      {"kernel", PART_TARGET | PART_PROGRAM | PART_PLAN, read_kernel},
+      {"kernel", PART_TARGET | PART_PROGRAM | PART_PLAN | PART_RULES, read_kernel},
       {"scalar", PART_SIGNATURE, read_scalar},
       {"tensor", PART_SIGNATURE, read_tensor},
       {"extent", PART_EXTENTS, read_extent},
@@ -386,11 +423,13 @@ static void read_record(Reader *reader) {
       {"key", PART_SIGNATURE, read_key},
       {"program", PART_SIGNATURE | PART_CONFIGURATION, read_program},
       {"config", PART_PROGRAM | PART_PLAN, read_configuration},
+      {"hash", PART_CONFIGURATION, read_hash},
       {"stage", PART_CONFIGURATION, read_stage},
       {"fault", PART_CONFIGURATION, read_fault},
       {"print", PART_CONFIGURATION, read_print},
       {"spawn", PART_CONFIGURATION, read_spawn},
-      {"end", PART_TARGET | PART_PROGRAM | PART_PLAN, read_end},
+      {"rule", PART_PLAN | PART_RULES, read_rule},
+      {"end", PART_TARGET | PART_PROGRAM | PART_PLAN | PART_RULES, read_end},
   };
   for (int i = 0; i < COUNT_OF(records); i++) {
     if (!tilert_take_word(reader->fields, records[i].keyword)) continue;
@@ -402,8 +441,8 @@ static void read_record(Reader *reader) {
 }
 
 static size_t occurrences(const char *text, const char *piece) {
-  size_t count = 0, length = strlen(piece);
-  for (; *text; text++) count += *text == *piece && strncmp(text, piece, length) == 0;
+  size_t count = 0;
+  for (; (text = strstr(text, piece)); text++) count++;
   return count;
 }
 
@@ -431,6 +470,8 @@ static char *allocate_arrays(Reader *reader, const char *text) {
       ARRAY(reader->requirements, occurrences(text, "require")),
       ARRAY(reader->configurations, occurrences(text, "config")),
       ARRAY(reader->stages, occurrences(text, "stage")),
+      ARRAY(reader->rules, occurrences(text, "rule")),
+      ARRAY(reader->bounds, occurrences(text, "bound")),
       ARRAY(reader->instructions, lines),
       ARRAY(reader->site_arguments, fields),
       ARRAY(reader->registers, fields),  // the least aligned come last

@@ -54,20 +54,55 @@ typedef struct {
 } Stage;
 
 typedef struct {
-  const char *text;
+  const char *text, *hash;
   int unit;
   Stage *stages;
   int stage_count;
   int first_site;  // among the module's
   Program plan;
+  int reserve_at;     // in the plan
   unsigned contexts;  // a bit for each that the plan reads
   bool waits;         // it reads a value back, or spawns
   atomic_bool loaded;
 } Configuration;
 
+static inline const Instruction *reservation_of(const Configuration *configuration) {
+  return &configuration->plan.instructions[configuration->reserve_at];
+}
+
+// How far the results of two correct configurations may differ.
+typedef enum {
+  ORDER_FIXED,
+  ORDER_DOUBLE_SUMS,
+  ORDER_SUMS,
+  ORDER_NARROW_SUMS,
+  ORDER_ANY,
+  ORDER_COUNT
+} Order;
+
+typedef struct {
+  uint64_t sizes;  // a mask: their product is bounded; with none, the count of misalignments is
+  int64_t most;
+} Bound;
+
+// A line of a baked rule. Where its bounds hold, the first of its configurations that is allowed
+// runs.
+typedef struct {
+  const Bound *bounds;
+  const int *configurations;
+  int bound_count, configuration_count;
+} Rule;
+
+enum { WIDE_BYTES = 16 };  // tuning tells tensors that are aligned to this from others
+
 struct tilert_kernel {
   tilert_signature signature;
-  const char *hash;
+  Order order;
+  const Rule *rules;
+  int rule_count;
+  // Sign-extended, the bits of each input on which checks, the choice and plans before `reserve`
+  // can depend, apart from whether tensors are null or overlap.
+  int8_t masks[TILERT_MAX_INPUTS];
   const Extent *extents;  // of all its tensors, in order
   const Requirement *requirements;
   int requirement_count;

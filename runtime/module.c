@@ -63,6 +63,9 @@ static tilert_status enrol(tilert_module *module) {
 
 static tilert_status prepare_module(tilert_module *module, const tilert_images *images) {
   TRY(choose_image(module, images));
+  if (module->device->properties.is_host && !module->image.entries && module->image.code) {
+    TRY(tilert_open_embedded(&module->file, &module->image));
+  }
   Manifest *manifest = &module->manifest;
   for (int i = 0; i < manifest->kernel_count; i++) manifest->kernels[i].module = module;
   module->units = calloc((size_t)manifest->unit_count + 1, sizeof *module->units);
@@ -123,6 +126,7 @@ void tilert_module_unload(tilert_module *module) {
   tilert_module **link = &device->modules;
   while (*link && *link != module) link = &(*link)->next;
   if (*link) *link = module->next;
+  atomic_fetch_add(&device->epoch, 1);
   pthread_mutex_unlock(&device->lock);
   if (module->units && device->backend->unload) device->backend->unload(module);
   for (int i = 0; i < module->manifest.kernel_count; i++) {
@@ -187,4 +191,19 @@ const tilert_signature *tilert_kernel_signature(const tilert_kernel *kernel) {
 const char *tilert_configuration_text(const tilert_kernel *kernel, int configuration) {
   if (configuration < 0 || configuration >= kernel->signature.configuration_count) return NULL;
   return kernel->configurations[configuration].text;
+}
+
+tilert_status tilert_stage_occupancy(tilert_kernel *kernel, int configuration, int stage,
+                                     tilert_occupancy *occupancy) {
+  if (!kernel || !tilert_configuration_text(kernel, configuration)) {
+    return REFUSE("there is no configuration %d", configuration);
+  }
+  Configuration *chosen = &kernel->configurations[configuration];
+  if (stage < 0 || stage >= chosen->stage_count) return REFUSE("there is no stage %d", stage);
+  *occupancy =
+      (tilert_occupancy){.threads = chosen->stages[stage].threads, .blocks_per_processor = 1};
+  tilert_device *device = kernel->module->device;
+  if (!device->backend->occupancy) return TILERT_OK;
+  TRY(tilert_load_configuration(kernel->module, chosen));
+  return device->backend->occupancy(device, &chosen->stages[stage], occupancy);
 }

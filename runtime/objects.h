@@ -32,21 +32,31 @@ typedef struct {
 
 struct tilert_device {
   const Backend *backend;
-  void *driver;  // the back end's
+  void *driver, *context;  // the back end's
   tilert_properties properties;
   void *service_stream;  // prepares memory, outside any capture
   atomic_bool tunes;
-  bool logs_tuning;
-  pthread_mutex_t tuning_lock;  // trials would disturb each other's times
+  atomic_uint epoch;  // grows when launches that streams have prepared may no longer hold
+  tilert_module *_Atomic linked;  // only ever gains a first element
+
+  pthread_mutex_t tuning_lock;  // trials would disturb each other's times; guards the next three
+  tilert_tuning tuning;         // `cache` is from `malloc`
+  int64_t last_trial;           // nanoseconds
+  bool has_blamed_cache;
 
   pthread_mutex_t lock;  // guards the rest
   tilert_module *modules;
   uint32_t next_site;
   Reports graph_reports;  // a graph may be replayed on any stream
   struct GraphMemory *graph_memory;
+  struct Recording *recordings;  // the host's captures that have not ended
+  uint64_t recording_count;
+  char cache_problem[512];  // until a synchronisation reports it
   tilert_printer *printer;
   void *printer_user;
 };
+
+enum { PREPARED_SLOTS = 256 };
 
 struct tilert_stream {
   tilert_device *device;
@@ -58,6 +68,8 @@ struct tilert_stream {
   bool spoiled;          // a launch ended early, so counters may not be zero
   Reports reports;
   void *queue;
+  Block lent;  // the application's workspace
+  struct Prepared *prepared[PREPARED_SLOTS];
 };
 
 struct tilert_module {
@@ -68,9 +80,12 @@ struct tilert_module {
   uint32_t first_site;
   pthread_mutex_t lock;  // guards loading, and the kernels' choices
   void **units;          // the back end's
-  tilert_module *next;
+  const tilert_images *linked_images;
+  tilert_module *next, *next_linked;
 };
 
+int64_t tilert_nanoseconds(void);
+tilert_status tilert_synchronize_defaults(void);
 tilert_status tilert_wait(tilert_device *device, void *stream);
 tilert_status tilert_find_capture(tilert_stream *stream, Capture *capture);
 // Waits for the stream, and copies to the host.

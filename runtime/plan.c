@@ -12,9 +12,16 @@ static tilert_status provide_scratch(const Run *run, uint64_t workspace_bytes,
   if (workspace_bytes > MAX_SCRATCH_BYTES || counter_bytes > MAX_SCRATCH_BYTES) {
     return FAIL(TILERT_OUT_OF_MEMORY, "it needs more workspace than any device has");
   }
+  const Block *lent = &run->stream->lent;
+  if (lent->memory && workspace_bytes > lent->bytes) {
+    return FAIL(TILERT_OUT_OF_MEMORY,
+                "it needs %zu bytes of workspace, and the stream was lent %zu",
+                (size_t)workspace_bytes, lent->bytes);
+  }
   const Scratch *scratch;
-  TRY(tilert_reserve(run->stream, &run->capture, workspace_bytes, counter_bytes, &scratch));
-  context[CONTEXT_WORKSPACE] = (uintptr_t)scratch->workspace.memory;
+  TRY(tilert_reserve(run->stream, &run->capture, lent->memory ? 0 : workspace_bytes, counter_bytes,
+                     &scratch));
+  context[CONTEXT_WORKSPACE] = (uintptr_t)(lent->memory ? lent : &scratch->workspace)->memory;
   context[CONTEXT_COUNTERS] = (uintptr_t)scratch->counters.memory;
   return TILERT_OK;
 }
@@ -53,15 +60,20 @@ static tilert_status read_back(const Run *run, const Instruction *read, uint64_t
   return TILERT_OK;
 }
 
-static tilert_status interpret(const Run *run, const Call *call, Configuration *configuration) {
-  const tilert_module *module = call->kernel->module;
+static tilert_status interpret(const Run *run, const tilert_module *module,
+                               Configuration *configuration, uint64_t *registers) {
   const Program *plan = &configuration->plan;
-  uint64_t registers[MAX_REGISTERS], context[CONTEXT_COUNT] = {0};
+  uint64_t context[CONTEXT_COUNT] = {0};
   context[CONTEXT_PROCESSORS] = (uint64_t)module->device->properties.processors;
   context[CONTEXT_FIRST_SITE] = module->first_site + (uint64_t)configuration->first_site;
-  TRY(provide_reports(run, configuration->contexts, context));
-  tilert_start_program(plan, call->inputs, call->kernel->signature.input_count, registers);
-  for (int at = 0; (at = tilert_compute(plan, at, context, registers)) < plan->count;) {
+  if (configuration->contexts & REPORT_CONTEXTS) {
+    TRY(provide_reports(run, configuration->contexts, context));
+  }
+  for (int at = configuration->reserve_at; at < plan->count;) {
+    if (plan->instructions[at].opcode < PLAN_ALLOW) {
+      at = tilert_compute(plan, at, context, registers);
+      continue;
+    }
     const Instruction *effect = &plan->instructions[at++];
     uint64_t first = registers[effect->registers[0]];
     switch (effect->opcode) {
@@ -83,18 +95,34 @@ static tilert_status interpret(const Run *run, const Call *call, Configuration *
   return TILERT_OK;
 }
 
-tilert_status tilert_run_plan(const Run *run, const Call *call, int configuration) {
-  Configuration *chosen = &call->kernel->configurations[configuration];
-  tilert_status status = TILERT_OK;
-  if (chosen->waits && run->capture.graph) {
+tilert_status tilert_begin_run(tilert_stream *stream, Run *run) {
+  run->stream = stream;
+  TRY(tilert_find_capture(stream, &run->capture));
+  run->reports = run->capture.graph ? &stream->device->graph_reports : &stream->reports;
+  return TILERT_OK;
+}
+
+tilert_status tilert_resume_plan(const Run *run, const tilert_kernel *kernel,
+                                 Configuration *configuration, uint64_t *registers) {
+  tilert_status status;
+  if (configuration->waits && run->capture.graph) {
     status =
         FAIL(TILERT_CAPTURING, "it waits for values from the device, so a graph cannot capture it");
   } else {
-    status = tilert_load_configuration(call->kernel->module, chosen);
-    if (status == TILERT_OK) status = interpret(run, call, chosen);
-    if (status != TILERT_OK) run->stream->spoiled = true;
+    status = interpret(run, kernel->module, configuration, registers);
+    if (status == TILERT_OK) return status;
+    run->stream->spoiled = true;
   }
-  return tilert_name_kernel(call->kernel, status);
+  return tilert_name_kernel(kernel, status);
+}
+
+tilert_status tilert_run_plan(const Run *run, const Call *call, int configuration) {
+  tilert_kernel *kernel = call->kernel;
+  Configuration *chosen = &kernel->configurations[configuration];
+  TRY(tilert_name_kernel(kernel, tilert_load_configuration(kernel->module, chosen)));
+  uint64_t registers[MAX_REGISTERS];
+  tilert_start_plan(call, configuration, true, registers);
+  return tilert_resume_plan(run, kernel, chosen, registers);
 }
 
 tilert_status tilert_run_call(const Run *run, const Call *call, int configuration) {

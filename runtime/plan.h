@@ -11,6 +11,10 @@ typedef struct {
   Reports *reports;
 } Run;
 
+tilert_status tilert_begin_run(tilert_stream *stream, Run *run);
+// Runs a loaded configuration's plan from its `reserve` on.
+tilert_status tilert_resume_plan(const Run *run, const tilert_kernel *kernel,
+                                 Configuration *configuration, uint64_t *registers);
 tilert_status tilert_run_plan(const Run *run, const Call *call, int configuration);  // no children
 tilert_status tilert_run_children(const Run *run, const Call *root);
 tilert_status tilert_run_call(const Run *run, const Call *call, int configuration);

@@ -26,6 +26,8 @@ static uint64_t high_product(bool is_signed, int width, uint64_t a, uint64_t b) 
 }
 
 static uint64_t compute_integer(Opcode opcode, tilert_type type, uint64_t a, uint64_t b) {
+  if (opcode == PLAN_AND) return a & b;  // these two test alignments, in every warm launch
+  if (opcode == PLAN_EQ) return a == b;
   bool is_signed = tilert_is_signed(type);
   bool less = is_signed ? (int64_t)a < (int64_t)b : a < b;
   int width = 8 * tilert_type_bytes(type), shift = (int)(b & (uint64_t)(width - 1));
@@ -36,13 +38,11 @@ static uint64_t compute_integer(Opcode opcode, tilert_type type, uint64_t a, uin
     case PLAN_MUL: return a * b;
     case PLAN_MIN: return less ? a : b;
     case PLAN_MAX: return less ? b : a;
-    case PLAN_EQ: return a == b;
     case PLAN_NE: return a != b;
     case PLAN_LT: return less;
     case PLAN_LE: return less || a == b;
     case PLAN_NEG: return -a;
     case PLAN_ABS: return is_signed && (int64_t)a < 0 ? -a : a;
-    case PLAN_AND: return a & b;
     case PLAN_OR: return a | b;
     case PLAN_XOR: return a ^ b;
     case PLAN_NOT: return ~a;

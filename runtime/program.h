@@ -67,6 +67,8 @@ typedef enum {
   CONTEXT_COUNT,
 } Context;
 
+enum { REPORT_CONTEXTS = 1 << CONTEXT_STATUS | 1 << CONTEXT_LOG | 1 << CONTEXT_QUEUE };
+
 typedef struct {
   Opcode opcode;
   tilert_type type, from;

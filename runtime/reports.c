@@ -165,7 +165,11 @@ static tilert_status collect_locked(tilert_stream *stream) {
   TRY(print_log(stream, stream->reports.log));
   TRY(print_log(stream, device->graph_reports.log));
   TRY(take_fault_locked(device, &stream->reports));
-  return take_fault_locked(device, &device->graph_reports);
+  TRY(take_fault_locked(device, &device->graph_reports));
+  if (!*device->cache_problem) return TILERT_OK;
+  tilert_set_message("%s", device->cache_problem);
+  *device->cache_problem = '\0';
+  return TILERT_BAD_CACHE;
 }
 
 tilert_status tilert_collect_reports(tilert_stream *stream) {

@@ -97,7 +97,8 @@ static tilert_status find_scratch(tilert_stream *stream, const Capture *capture,
   }
   const Backend *backend = stream->device->backend;
   uint64_t id = 0;
-  if (backend->identify) TRY(backend->identify(stream->device, stream->native, &id));
+  if (backend->identify && !stream->owns_native)
+    TRY(backend->identify(stream->device, stream->native, &id));
   for (*result = stream->scratches; *result; *result = (*result)->next) {
     if ((*result)->id == id) return TILERT_OK;
   }

@@ -125,7 +125,7 @@ static tilert_status launch_child(Spawner *spawner, const Family *family, const 
   }
   TRY(tilert_bind(spawner->module, site->text, spawner->arguments, count, &spawner->binding));
   TRY(tilert_check_call(spawner->binding.kernel, spawner->binding.inputs, &spawner->child));
-  int configuration = tilert_recall_choice(&spawner->child);
+  int configuration = tilert_recall_choice(&spawner->child, true);
   if (configuration < 0) configuration = spawner->child.first_allowed;
   return tilert_run_plan(spawner->run, &spawner->child, configuration);
 }

@@ -3,14 +3,8 @@
 //   tilert_device_open("auto", &device);
 //   tilert_stream_create(device, &stream);
 //   tilert_module_load(device, "axpy.so", &module);
-//   tilert_argument arguments[] = {
-//       {.name = "alpha", .type = TILERT_F64, .value.real = 2.5},
-//       {.name = "x", .kind = TILERT_TENSOR, .type = TILERT_F32, .data = x, .rank = 1, .shape =
-//       &n},
-//       {.name = "y", .kind = TILERT_TENSOR, .type = TILERT_F32, .data = y, .rank = 1, .shape =
-//       &n}};
-//   tilert_call(stream, module, "axpy", arguments, 3);
-//   if (tilert_synchronize(stream) != TILERT_OK) puts(tilert_message());
+//   tilert_call(stream, module, "axpy", arguments, 3);  // or axpy(stream, ...), from tilec's
+//   header if (tilert_synchronize(stream) != TILERT_OK) puts(tilert_message());
 //
 // Any thread may call any function at any time, except on an object that is being destroyed.
 #ifndef TILERT_H
@@ -27,6 +21,8 @@ extern "C" {
 
 typedef struct tilert_device tilert_device;
 typedef struct tilert_stream tilert_stream;
+typedef struct tilert_event tilert_event;
+typedef struct tilert_graph tilert_graph;
 typedef struct tilert_module tilert_module;
 typedef struct tilert_kernel tilert_kernel;  // one specialisation of a kernel, in a module
 
@@ -44,6 +40,7 @@ typedef enum {
   TILERT_OUT_OF_MEMORY,  // on the host or the device
   TILERT_CAPTURING,      // a graph cannot hold this; the capture is still valid
   TILERT_DRIVER_ERROR,
+  TILERT_BAD_CACHE,  // the tuning file is damaged or cannot be written; launches ran all the same
 } tilert_status;
 
 const char *tilert_message(void);  // of this thread's last failure
@@ -81,8 +78,12 @@ typedef struct {
   char description[128];  // such as "NVIDIA H100"
   bool is_host;           // its memory is the host's, and a launch has ended when it returns
   int processors;         // multiprocessors, or threads
+  int warp_width, threads_per_processor, shared_bytes_per_processor;  // 1, 1 and 0 on the host
   uint64_t memory_bytes, cache_bytes;
 } tilert_properties;
+
+// How many devices of "cuda" or "cpu" there are: 0 with no driver. It makes no context.
+tilert_status tilert_device_count(const char *backend, int *count);
 
 // `name` is auto, cpu, cuda, cuda:N, ref, ref:f64, ref:high, ref:low or sim:ARCH. A CUDA device
 // uses its primary context, as the CUDA runtime API and PyTorch do.
@@ -91,15 +92,22 @@ tilert_status tilert_device_open(const char *name, tilert_device **device);
 tilert_status tilert_device_wrap(const char *backend, void *context, tilert_device **device);
 void tilert_device_close(tilert_device *device);  // after its streams, modules and graphs
 const tilert_properties *tilert_device_properties(const tilert_device *device);
-// Tuning is on unless TILERT_TUNE is `off`. Choices already made stay in use.
-void tilert_set_tuning(tilert_device *device, bool on);
+void *tilert_device_native(const tilert_device *device);  // such as its CUcontext
+// Lets `device`'s kernels reach `peer`'s memory, and makes copies between them direct.
+tilert_status tilert_enable_peer(tilert_device *device, tilert_device *peer);
 // Receives each line that a kernel prints, without its newline, in place of standard output.
 // It must not call tilert.
 typedef void tilert_printer(void *user, const char *line);
 void tilert_set_printer(tilert_device *device, tilert_printer *printer, void *user);
 
+// Memory. Pinned memory is the host's, and is copied without waiting. Managed memory moves to
+// whichever side touches it.
+
 tilert_status tilert_allocate(tilert_device *device, size_t bytes, void **memory);
-void tilert_free(tilert_device *device, void *memory);
+tilert_status tilert_allocate_managed(tilert_device *device, size_t bytes, void **memory);
+void tilert_free(tilert_device *device, void *memory);  // from either
+tilert_status tilert_allocate_pinned(tilert_device *device, size_t bytes, void **memory);
+void tilert_free_pinned(tilert_device *device, void *memory);
 
 // Streams. Each has its own workspace, faults and printed lines.
 
@@ -108,10 +116,31 @@ tilert_status tilert_stream_create(tilert_device *device, tilert_stream **stream
 tilert_status tilert_stream_wrap(tilert_device *device, void *native, tilert_stream **stream);
 void tilert_stream_destroy(tilert_stream *stream);  // once its launches have ended
 void *tilert_stream_native(const tilert_stream *stream);
-// Queues a copy. Either side may be the host's memory or the device's.
+tilert_device *tilert_stream_device(const tilert_stream *stream);
+// What a typed launcher takes a null stream for: the default stream of the GPU that holds `tensor`,
+// or else the CPU's. It and its device last as long as the process.
+tilert_status tilert_default_stream(const void *tensor, tilert_stream **stream);
+// Later launches use this workspace, aligned to 256, and fail if they need more. NULL undoes it.
+tilert_status tilert_stream_lend_workspace(tilert_stream *stream, void *memory, size_t bytes);
+// Queues a copy. Either side may be the memory of the host, the device or another device.
 tilert_status tilert_copy(tilert_stream *stream, void *to, const void *from, size_t bytes);
-// Waits, writes what kernels printed, and reports the first fault since the last call.
+tilert_status tilert_zero(tilert_stream *stream, void *memory, size_t bytes);
+// Queues a move of managed memory, to the stream's device or to the host.
+tilert_status tilert_prefetch(tilert_stream *stream, const void *memory, size_t bytes,
+                              bool to_host);
+// Waits, writes what kernels printed, and reports the first fault since the last call. NULL does so
+// for each default stream.
 tilert_status tilert_synchronize(tilert_stream *stream);
+
+// Events. Each marks the place in a stream where it was last recorded.
+
+tilert_status tilert_event_create(tilert_device *device, tilert_event **event);
+void tilert_event_destroy(tilert_event *event);
+tilert_status tilert_event_record(tilert_event *event, tilert_stream *stream);
+tilert_status tilert_event_wait(tilert_event *event);                          // the host waits
+tilert_status tilert_stream_wait(tilert_stream *stream, tilert_event *event);  // the stream does
+// Waits for both.
+tilert_status tilert_event_elapsed(tilert_event *start, tilert_event *stop, double *microseconds);
 
 // Modules. Loading takes the image that suits the device best.
 
@@ -235,6 +264,82 @@ tilert_status tilert_choose(tilert_stream *stream, tilert_kernel *kernel, const 
 // The median time of a launch, as the tuner measures it. The tensors are left as they were.
 tilert_status tilert_measure(tilert_stream *stream, tilert_kernel *kernel, const uint64_t *inputs,
                              int configuration, double *microseconds);
+// The most workspace that any allowed configuration needs.
+tilert_status tilert_workspace_bytes(tilert_kernel *kernel, const uint64_t *inputs, size_t *bytes);
+
+typedef struct {
+  int threads, registers, shared_bytes;  // in a block, for each thread, and in a block
+  int blocks_per_processor;              // that can be resident at once
+} tilert_occupancy;
+
+// Stages count from 0; one past the last is refused.
+tilert_status tilert_stage_occupancy(tilert_kernel *kernel, int configuration, int stage,
+                                     tilert_occupancy *occupancy);
+
+// What tilec's headers call. The images are loaded once on each device, until it closes.
+
+static inline uint64_t tilert_f32_bits(float real) {
+  uint32_t bits;
+  __builtin_memcpy(&bits, &real, sizeof bits);
+  return bits;
+}
+
+static inline uint64_t tilert_f64_bits(double real) {
+  uint64_t bits;
+  __builtin_memcpy(&bits, &real, sizeof bits);
+  return bits;
+}
+
+tilert_status tilert_linked_kernel(tilert_device *device, const tilert_images *images, int index,
+                                   tilert_kernel **kernel);
+// `tensor` is any of the launch's, and matters only if `stream` is null.
+tilert_status tilert_launch_linked(tilert_stream *stream, const tilert_images *images, int index,
+                                   const uint64_t *inputs, const void *tensor);
+
+// Graphs. A node is what a stream captured, a kernel or a copy. Nodes are numbered from 0, and each
+// runs after the `count` earlier ones in `after`. `node` may be NULL.
+
+tilert_status tilert_graph_create(tilert_device *device, tilert_graph **graph);
+void tilert_graph_destroy(tilert_graph *graph);  // once its launches have ended
+// Until the capture ends, what is queued on `stream`, and on streams that wait for its events, is
+// recorded and does not run. It ends even if that call fails.
+tilert_status tilert_capture_begin(tilert_stream *stream);
+tilert_status tilert_capture_end(tilert_stream *stream, tilert_graph *graph, const int *after,
+                                 int count, int *node);
+tilert_status tilert_graph_add_kernel(tilert_graph *graph, tilert_kernel *kernel,
+                                      const uint64_t *inputs, int configuration, const int *after,
+                                      int count, int *node);
+tilert_status tilert_graph_add_copy(tilert_graph *graph, void *to, const void *from, size_t bytes,
+                                    const int *after, int count, int *node);
+tilert_status tilert_graph_launch(tilert_graph *graph, tilert_stream *stream);
+
+// Tuning.
+
+typedef struct {
+  tilert_stream *stream;
+  const tilert_kernel *kernel;
+  const uint64_t *inputs;  // with the addresses that the trial really writes
+  int configuration;
+} tilert_trial;
+// It is not timed. Of tilert's calls it may use only tilert_copy and tilert_zero.
+typedef void tilert_hook(void *user, const tilert_trial *trial);
+
+// Zero means the default.
+typedef struct {
+  const char *cache;           // the file that keeps results; by default TILERT_CACHE
+  double budget_microseconds;  // of trials for one key; 5 ms a configuration, up to 0.5 s
+  double warmup_microseconds;  // of untimed trials first; 10 ms after a rest; below 0 for none
+  int repeats;                 // times each configuration this often, up to 512, and drops no loser
+  int search_above;            // more configurations than this are searched, not all tried; 32
+  bool keeps_cache_warm;       // does not empty the device's cache before each trial
+  tilert_hook *before, *after;
+  tilert_printer *log;  // gets each time, choice and dropped configuration; must not call tilert
+  void *user;
+} tilert_tuning;
+
+// Tuning is on unless TILERT_TUNE is `off`. After either call, choices already made stay in use.
+void tilert_set_tuning(tilert_device *device, bool on);
+tilert_status tilert_configure_tuning(tilert_device *device, const tilert_tuning *tuning);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

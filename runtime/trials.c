@@ -4,16 +4,18 @@
 
 #include "runtime/reports.h"
 
-enum { COPY_ALIGNMENT = 256, CACHES_TO_SWEEP = 4, MEBIBYTE = 1 << 20 };
+enum { COPY_ALIGNMENT = 256, CACHES_TO_SWEEP = 4, MEBIBYTE = 1 << 20, WORD_BYTES = 8 };
 
 // The copy has the tensor's alignment, on which a kernel's path may depend. Any tensor that
 // `alias` let be the very same moves with it.
-static tilert_status copy_tensor(Trials *trials, int parameter) {
+static tilert_status copy_tensor(Trials *trials, int parameter, bool compares) {
+  tilert_device *device = trials->run.stream->device;
   const View *view = &trials->original->views[parameter];
   const tilert_signature *signature = &trials->call.kernel->signature;
-  void **copy = &trials->copies[parameter];
-  TRY(tilert_allocate(trials->run.stream->device, view->bytes + COPY_ALIGNMENT, copy));
-  uint64_t shift = (uintptr_t)*copy + view->low % COPY_ALIGNMENT - view->low;
+  Written *written = &trials->written[parameter];
+  TRY(tilert_allocate(device, view->bytes + COPY_ALIGNMENT + WORD_BYTES, &written->copy));
+  if (compares) TRY(tilert_allocate(device, view->bytes + WORD_BYTES, &written->expected));
+  uint64_t shift = (uintptr_t)written->copy + view->low % COPY_ALIGNMENT - view->low;
   for (int i = 0; i < signature->parameter_count; i++) {
     View *moved = &trials->call.views[i];
     if (moved->bytes == 0 || moved->address != view->address) continue;
@@ -24,45 +26,101 @@ static tilert_status copy_tensor(Trials *trials, int parameter) {
   return TILERT_OK;
 }
 
-static tilert_status prepare_trials(Trials *trials) {
-  tilert_device *device = trials->run.stream->device;
-  const tilert_signature *signature = &trials->call.kernel->signature;
-  for (int i = 0; i < signature->parameter_count; i++) {
-    const View *view = &trials->call.views[i];
-    if (!is_written(&signature->parameters[i]) || view->bytes == 0) continue;
-    if (view->address == trials->original->views[i].address) TRY(copy_tensor(trials, i));
+// What lies in a strided tensor's gaps is not this launch's to put back.
+static tilert_status save_on_host(Trials *trials, int parameter, bool compares) {
+  tilert_stream *stream = trials->run.stream;
+  const View *view = &trials->original->views[parameter];
+  Written *written = &trials->written[parameter];
+  tilert_free(stream->device, written->copy);
+  written->copy = NULL;
+  uint64_t bytes = (uint64_t)view->element_bytes;
+  for (int axis = 0; axis < view->rank; axis++) bytes *= (uint64_t)view->shape[axis];
+  if (bytes != view->bytes || stream->device->properties.is_host) return TILERT_OUT_OF_MEMORY;
+  char *saved = malloc(compares ? 2 * bytes : bytes);
+  if (!saved) return NO_HOST_MEMORY();
+  tilert_status status =
+      tilert_fetch(stream->device, stream->native, saved, lowest_byte(view), bytes);
+  if (status == TILERT_OK) {
+    *written = (Written){.saved = saved, .expected = compares ? saved + bytes : NULL};
+  } else {
+    free(saved);
   }
-  for (int i = 0; i < COUNT_OF(trials->events); i++) {
-    TRY(device->backend->create_event(device, &trials->events[i]));
-  }
-  if (!device->backend->evict) return TILERT_OK;
-  Block *sweep = &trials->sweep;
-  sweep->bytes = (device->properties.cache_bytes * CACHES_TO_SWEEP / MEBIBYTE + 1) * MEBIBYTE;
-  TRY(tilert_allocate(device, sweep->bytes, &sweep->memory));
-  return device->backend->zero(device, trials->run.stream->native, sweep->memory, sweep->bytes);
+  return status;
 }
 
-tilert_status tilert_open_trials(tilert_stream *stream, const Call *call, Trials **trials) {
+static bool is_protected(const Trials *trials, int parameter) {
+  const View *views = trials->original->views;
+  for (int i = 0; i < parameter; i++) {
+    bool is_kept = trials->written[i].copy || trials->written[i].saved;
+    if (is_kept && views[i].address == views[parameter].address) return true;
+  }
+  return views[parameter].bytes == 0;
+}
+
+// With no room for the sweep, trials find the cache warm.
+static tilert_status prepare_sweep(Trials *trials) {
+  tilert_device *device = trials->run.stream->device;
+  if (!device->backend->evict || device->tuning.keeps_cache_warm) return TILERT_OK;
+  Block *sweep = &trials->sweep;
+  sweep->bytes = (device->properties.cache_bytes * CACHES_TO_SWEEP / MEBIBYTE + 1) * MEBIBYTE;
+  tilert_status status = tilert_allocate(device, sweep->bytes, &sweep->memory);
+  if (status != TILERT_OK) return status == TILERT_OUT_OF_MEMORY ? TILERT_OK : status;
+  return tilert_zero(trials->run.stream, sweep->memory, sweep->bytes);
+}
+
+static tilert_status prepare_trials(Trials *trials, bool compares) {
+  tilert_device *device = trials->run.stream->device;
+  const tilert_signature *signature = &trials->call.kernel->signature;
+  TRY(tilert_allocate(device, WORD_BYTES, &trials->verdict));
+  for (int i = 0; i < signature->parameter_count; i++) {
+    if (!is_written(&signature->parameters[i]) || is_protected(trials, i)) continue;
+    tilert_status status = copy_tensor(trials, i, compares);
+    TRY(status == TILERT_OUT_OF_MEMORY ? save_on_host(trials, i, compares) : status);
+  }
+  return prepare_sweep(trials);
+}
+
+tilert_status tilert_open_trials(tilert_stream *stream, const Call *call, bool compares,
+                                 Trials **trials) {
   Trials *made = *trials = calloc(1, sizeof *made);
   if (!made) return NO_HOST_MEMORY();
   made->original = call;
   made->call = *call;
   made->run = (Run){.stream = stream, .reports = &made->reports};
-  tilert_status status = prepare_trials(made);
-  if (status != TILERT_OK) tilert_close_trials(made);
-  return status;
+  tilert_status status = prepare_trials(made, compares);
+  return status == TILERT_OK ? status : tilert_close_trials(made, status);
 }
 
-void tilert_close_trials(Trials *trials) {
+static tilert_status refresh_tensors(const Trials *trials, bool copies_too) {
+  for (int i = 0; i < trials->call.kernel->signature.parameter_count; i++) {
+    const View *original = &trials->original->views[i];
+    const Written *written = &trials->written[i];
+    if (!written->saved && !(written->copy && copies_too)) continue;
+    TRY(tilert_copy(trials->run.stream, lowest_byte(&trials->call.views[i]),
+                    written->saved ? written->saved : lowest_byte(original), original->bytes));
+  }
+  return TILERT_OK;
+}
+
+tilert_status tilert_close_trials(Trials *trials, tilert_status status) {
   tilert_device *device = trials->run.stream->device;
-  tilert_wait(device, trials->run.stream->native);  // only a failure leaves trials running
-  for (int i = 0; i < COUNT_OF(trials->copies); i++) tilert_free(device, trials->copies[i]);
+  tilert_status restored = refresh_tensors(trials, false);
+  tilert_status waited = tilert_wait(device, trials->run.stream->native);
+  for (int i = 0; i < COUNT_OF(trials->written); i++) {
+    Written *written = &trials->written[i];
+    tilert_free(device, written->copy);
+    if (!written->saved) tilert_free(device, written->expected);
+    free(written->saved);
+  }
   for (int i = 0; i < COUNT_OF(trials->events) && trials->events[i]; i++) {
     device->backend->destroy_event(device, trials->events[i]);
   }
+  tilert_free(device, trials->verdict);
   tilert_free(device, trials->sweep.memory);
   tilert_free_reports(device, &trials->reports);
   free(trials);
+  device->last_trial = tilert_nanoseconds();
+  return restored == TILERT_OK && waited == TILERT_OK ? status : TILERT_DRIVER_ERROR;
 }
 
 static tilert_status evict_cache(const Trials *trials) {
@@ -72,39 +130,61 @@ static tilert_status evict_cache(const Trials *trials) {
                                         trials->sweep.bytes);
 }
 
-static tilert_status queue_trial(Trials *trials, int configuration, int slot) {
-  tilert_stream *stream = trials->run.stream;
-  const Backend *backend = stream->device->backend;
-  for (int i = 0; i < trials->call.kernel->signature.parameter_count; i++) {
-    const View *from = &trials->original->views[i], *to = &trials->call.views[i];
-    if (!trials->copies[i]) continue;
-    TRY(tilert_copy(stream, (void *)(uintptr_t)to->low, (void *)(uintptr_t)from->low, from->bytes));
-  }
-  TRY(evict_cache(trials));
-  TRY(backend->record(stream->device, stream->native, trials->events[2 * slot]));
-  TRY(tilert_run_call(&trials->run, &trials->call, configuration));
-  return backend->record(stream->device, stream->native, trials->events[2 * slot + 1]);
-}
-
-static tilert_status finish_trials(Trials *trials) {
-  tilert_stream *stream = trials->run.stream;
-  TRY(tilert_wait(stream->device, stream->native));
-  if (tilert_has_fault(&trials->reports)) stream->spoiled = true;
-  return tilert_take_fault(stream->device, &trials->reports);
-}
-
-static tilert_status time_of(const Trials *trials, int slot, double *microseconds) {
+// Event 0 opens a batch, and trial `slot` lies between events 2 * slot + 1 and 2 * slot + 2.
+static tilert_status mark_time(Trials *trials, int number) {
   tilert_device *device = trials->run.stream->device;
-  return device->backend->elapsed(device, trials->events[2 * slot], trials->events[2 * slot + 1],
+  void **event = &trials->events[number];
+  if (!*event) TRY(device->backend->create_event(device, event));
+  return device->backend->record(device, trials->run.stream->native, *event);
+}
+
+static tilert_status time_between(const Trials *trials, int start, int stop, double *microseconds) {
+  tilert_device *device = trials->run.stream->device;
+  return device->backend->elapsed(device, trials->events[start], trials->events[stop],
                                   microseconds);
 }
 
+static tilert_status queue_trial(Trials *trials, int configuration, int slot) {
+  const tilert_tuning *tuning = &trials->run.stream->device->tuning;
+  tilert_trial trial = {trials->run.stream, trials->call.kernel, trials->call.inputs,
+                        configuration};
+  TRY(refresh_tensors(trials, true));
+  if (tuning->before) tuning->before(tuning->user, &trial);
+  TRY(evict_cache(trials));
+  TRY(mark_time(trials, 2 * slot + 1));
+  TRY(tilert_run_call(&trials->run, &trials->call, configuration));
+  TRY(mark_time(trials, 2 * slot + 2));
+  if (tuning->after) tuning->after(tuning->user, &trial);
+  return TILERT_OK;
+}
+
+// Waits for `count` trials, and gives each one's time.
+static tilert_status finish_batch(Trials *trials, int count, double *times) {
+  tilert_stream *stream = trials->run.stream;
+  TRY(tilert_wait(stream->device, stream->native));
+  if (tilert_has_fault(&trials->reports)) stream->spoiled = true;
+  TRY(tilert_take_fault(stream->device, &trials->reports));
+  double whole;
+  TRY(time_between(trials, 0, 2 * count, &whole));
+  trials->spent += whole;
+  for (int slot = 0; slot < count; whole -= times[slot++]) {
+    TRY(time_between(trials, 2 * slot + 1, 2 * slot + 2, &times[slot]));
+  }
+  trials->overhead = whole / count;
+  return TILERT_OK;
+}
+
+// What a first run costs, such as compiling and allocating, is not held against the budget.
 tilert_status tilert_try_candidate(Trials *trials, Candidate *candidate) {
   tilert_kernel *kernel = trials->call.kernel;
+  double spent = trials->spent, overhead = trials->overhead;
   TRY(tilert_load_configuration(kernel->module, &kernel->configurations[candidate->configuration]));
+  TRY(mark_time(trials, 0));
   TRY(queue_trial(trials, candidate->configuration, 0));
-  TRY(finish_trials(trials));
-  return time_of(trials, 0, &candidate->median);
+  TRY(finish_batch(trials, 1, &candidate->median));
+  trials->spent = spent;
+  trials->overhead = overhead;
+  return TILERT_OK;
 }
 
 static void add_sample(Candidate *candidate, float microseconds) {
@@ -118,23 +198,23 @@ static void add_sample(Candidate *candidate, float microseconds) {
 }
 
 // Turns go back and forth, so that no candidate always follows the same one.
-static Candidate *whose_turn(Candidate *candidates, int count, int turn) {
-  return &candidates[turn / count % 2 ? count - 1 - turn % count : turn % count];
+static Candidate *whose_turn(Candidate **candidates, int count, int turn) {
+  return candidates[turn / count % 2 ? count - 1 - turn % count : turn % count];
 }
 
-tilert_status tilert_sample(Trials *trials, Candidate *candidates, int count, int repeats) {
+tilert_status tilert_sample(Trials *trials, Candidate **candidates, int count, int repeats) {
   for (int first = 0; first < count * repeats; first += TRIALS_IN_FLIGHT) {
     int batch = count * repeats - first;
     if (batch > TRIALS_IN_FLIGHT) batch = TRIALS_IN_FLIGHT;
+    TRY(mark_time(trials, 0));
     TRY(evict_cache(trials));  // gives the host a head start on an idle device
     for (int slot = 0; slot < batch; slot++) {
       TRY(queue_trial(trials, whose_turn(candidates, count, first + slot)->configuration, slot));
     }
-    TRY(finish_trials(trials));
+    double times[TRIALS_IN_FLIGHT];
+    TRY(finish_batch(trials, batch, times));
     for (int slot = 0; slot < batch; slot++) {
-      double microseconds;
-      TRY(time_of(trials, slot, &microseconds));
-      add_sample(whose_turn(candidates, count, first + slot), (float)microseconds);
+      add_sample(whose_turn(candidates, count, first + slot), (float)times[slot]);
     }
   }
   return TILERT_OK;

@@ -1,146 +1,166 @@
 #include "runtime/tune.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/choices.h"
-#include "runtime/trials.h"
+#include "runtime/history.h"
 
-enum { FIRST_REPEATS = 4, BUDGET_MICROSECONDS = 500000 };  // of timed launches, for one key
-
-#define HOPELESS_RATIO 1.3  // to the best time: dropped even from the faster half
-#define CLOSE_RATIO 1.02    // kept even in the slower half
-
-typedef struct {
-  const Call *call;
-  Trials *trials;
-  Candidate *candidates;  // those still in the race, fastest first
-  int count;
-  double spent;  // microseconds
-} Race;
-
-__attribute__((format(printf, 2, 3))) static void log_tuning(const Call *call, const char *format,
-                                                             ...) {
-  if (!call->kernel->module->device->logs_tuning) return;
-  va_list values;
-  va_start(values, format);
-  flockfile(stderr);
-  fprintf(stderr, "tilert: tune %s: ", call->kernel->signature.name);
-  vfprintf(stderr, format, values);
-  fputc('\n', stderr);
-  funlockfile(stderr);
-  va_end(values);
+void tilert_set_tuning(tilert_device *device, bool on) {
+  atomic_store(&device->tunes, on);
+  atomic_fetch_add(&device->epoch, 1);
 }
 
-static void log_candidate(const Race *race, const Candidate *candidate, const char *verdict) {
-  log_tuning(race->call, "%s %.2f us (%d samples) %s", verdict, candidate->median, candidate->count,
-             race->call->kernel->configurations[candidate->configuration].text);
+static void log_to_stderr(void *user, const char *line) {
+  (void)user;
+  fprintf(stderr, "tilert: %s\n", line);
 }
 
-static int by_median(const void *a, const void *b) {
-  const Candidate *first = a, *second = b;
-  if (first->median != second->median) return first->median < second->median ? -1 : 1;
-  return first->configuration - second->configuration;
+tilert_status tilert_configure_tuning(tilert_device *device, const tilert_tuning *tuning) {
+  if (!device) return REFUSE("the device is null");
+  tilert_tuning wanted = tuning ? *tuning : (tilert_tuning){0};
+  if (wanted.repeats < 0 || wanted.repeats > MAX_SAMPLES || wanted.search_above < 0 ||
+      !(wanted.budget_microseconds >= 0)) {
+    return REFUSE("a tuning option is negative, or `repeats` is above %d", MAX_SAMPLES);
+  }
+  const char *log = getenv("TILERT_LOG"),
+             *cache = wanted.cache ? wanted.cache : getenv("TILERT_CACHE");
+  if (!wanted.log && log && strcmp(log, "tune") == 0) wanted.log = log_to_stderr;
+  Text path = {0};
+  if (cache && *cache) tilert_write(&path, "%s", cache);
+  if (path.failed) return NO_HOST_MEMORY();
+  wanted.cache = path.bytes;
+  pthread_mutex_lock(&device->tuning_lock);
+  free((void *)device->tuning.cache);
+  device->tuning = wanted;
+  device->has_blamed_cache = false;
+  pthread_mutex_unlock(&device->tuning_lock);
+  return TILERT_OK;
 }
 
-static void enter_candidates(Race *race) {
-  const tilert_kernel *kernel = race->call->kernel;
-  for (int i = 0; i < kernel->signature.configuration_count; i++) {
-    if (!is_allowed(race->call, i)) continue;
-    Candidate *candidate = &race->candidates[race->count];
-    candidate->configuration = i;
-    if (tilert_try_candidate(race->trials, candidate) == TILERT_OK) {
-      race->count++;
-    } else {
-      log_tuning(race->call, "dropped %s: %s", kernel->configurations[i].text, tilert_message());
+// A launch goes on without its file. The next synchronisation tells of the first problem.
+static void blame_cache(const Call *call, tilert_status status) {
+  tilert_device *device = call->kernel->module->device;
+  if (status == TILERT_OK) return;
+  tilert_log_tuning(call, "%s", tilert_message());
+  if (device->has_blamed_cache) return;
+  device->has_blamed_cache = true;
+  pthread_mutex_lock(&device->lock);
+  snprintf(device->cache_problem, sizeof device->cache_problem, "%s", tilert_message());
+  pthread_mutex_unlock(&device->lock);
+}
+
+// The fastest winner, or where the winner is gone from the module the fastest loser; or NULL.
+static Candidate *leader_of(const Field *field) {
+  Candidate *best = NULL;
+  for (Candidate *each = field->candidates; each < field->candidates + field->count; each++) {
+    if (each->fate != FATE_WON && (each->fate != FATE_LOST || each->median <= 0)) continue;
+    if (!best || each->fate < best->fate ||
+        (each->fate == best->fate && each->median < best->median)) {
+      best = each;
     }
   }
+  return best;
 }
 
-// A disturbance only ever slows a trial, so a candidate loses by its lower quartile, not its
-// median.
-static void drop_losers(Race *race) {
-  double best = race->candidates[0].median;
-  for (int half = (race->count + 1) / 2; race->count > 1; race->count--) {
-    const Candidate *last = &race->candidates[race->count - 1];
-    double good_time = last->samples[(last->count - 1) / 4];
-    if (good_time <= best * (race->count > half ? CLOSE_RATIO : HOPELESS_RATIO)) break;
-    log_candidate(race, last, "lost ");
+static int count_open(const Field *field) {
+  int open = 0;
+  for (int i = 0; i < field->count; i++) open += field->candidates[i].fate == FATE_OPEN;
+  return open;
+}
+
+// Times of another shape say nothing of this one's, so the holder must run again.
+static void admit_challengers(const Field *field, bool is_same_shape) {
+  Candidate *holder = leader_of(field);
+  if (holder) holder->fate = is_same_shape ? FATE_WON : FATE_OPEN;
+  for (Candidate *each = field->candidates; each < field->candidates + field->count; each++) {
+    if (!is_same_shape) each->median = 0;
+    if (!holder && each->fate != FATE_DROPPED) each->fate = FATE_OPEN;
   }
 }
 
-// Each candidate's first time includes allocating its workspace, so one round always follows.
-static int affordable_repeats(const Race *race, int wanted) {
-  double round = 0;
-  for (int i = 0; i < race->count; i++) round += race->candidates[i].median;
-  int taken = race->candidates[0].count;
-  if (wanted > MAX_SAMPLES - taken) wanted = MAX_SAMPLES - taken;
-  while (wanted > 0 && race->spent + wanted * round > BUDGET_MICROSECONDS) wanted--;
-  return wanted == 0 && taken == 0 ? 1 : wanted;
+static void announce_winner(const Field *field, Candidate *winner) {
+  for (Candidate *each = field->candidates; each < field->candidates + field->count; each++) {
+    if (each->fate == FATE_WON) each->fate = FATE_LOST;
+    if (each != winner && each->count > 0) tilert_log_candidate(field->call, each, "lost ");
+  }
+  winner->fate = FATE_WON;
+  tilert_log_candidate(field->call, winner, "chose");
 }
 
-// Doubles the repeats until `survivors` are left, or the samples or the budget run out.
-static tilert_status run_race(Race *race, int survivors) {
-  for (int wanted = FIRST_REPEATS; race->count > survivors; wanted *= 2) {
-    int repeats = affordable_repeats(race, wanted);
-    if (repeats == 0) break;
-    TRY(tilert_sample(race->trials, race->candidates, race->count, repeats));
-    for (int i = 0; i < race->count; i++) race->spent += repeats * race->candidates[i].median;
-    qsort(race->candidates, (size_t)race->count, sizeof *race->candidates, by_median);
-    drop_losers(race);
-    if (repeats < wanted) break;
-  }
-  return TILERT_OK;
-}
-
-// Where no candidate runs, the first stays chosen and its real launch reports why.
-static tilert_status find_winner(Race *race, int *configuration) {
-  enter_candidates(race);
-  if (race->count == 0) return TILERT_OK;
-  TRY(run_race(race, 1));
-  for (int i = race->count - 1; i >= 0; i--) {
-    log_candidate(race, &race->candidates[i], i ? "lost " : "chose");
-  }
-  *configuration = race->candidates[0].configuration;
-  return tilert_remember_choice(race->call, *configuration);
-}
-
-static tilert_status tune_call(const Run *run, const Call *call, int *configuration) {
-  if (call->kernel->module->device->logs_tuning) {
-    tilert_set_message("%d configurations", call->allowed_count);
-    tilert_append_values(call->kernel, call->inputs);
-    log_tuning(call, "%s", tilert_message());
-  }
-  Race race = {.call = call};
-  tilert_status status = tilert_open_trials(run->stream, call, &race.trials);
-  if (status == TILERT_OK) {
-    race.candidates = calloc((size_t)call->allowed_count, sizeof *race.candidates);
-    status = race.candidates ? find_winner(&race, configuration) : NO_HOST_MEMORY();
-    free(race.candidates);
-    tilert_close_trials(race.trials);
-  }
-  if (status != TILERT_OUT_OF_MEMORY && status != TILERT_FAULT) return status;
-  // The launch itself may still fit, or is the one to report the fault.
-  log_tuning(call, "gave up: %s", tilert_message());
-  return TILERT_OK;
-}
-
-tilert_status tilert_choose_configuration(const Run *run, const Call *call, int *configuration) {
-  *configuration = tilert_recall_choice(call);
-  if (*configuration >= 0) return TILERT_OK;
-  *configuration = call->first_allowed;
-  tilert_device *device = run->stream->device;
-  if (run->capture.graph || !atomic_load(&device->tunes) || !device->backend->record)
+static tilert_status hold_race(const Run *run, const Field *field, Decision *decision) {
+  const Call *call = field->call;
+  const char *cache = run->stream->device->tuning.cache;
+  tilert_set_message("%d of %d configurations are new", count_open(field), field->count);
+  tilert_append_values(call->kernel, call->inputs);
+  tilert_log_tuning(call, "%s", tilert_message());
+  tilert_status status = tilert_run_race(run->stream, field);
+  if (status == TILERT_OUT_OF_MEMORY || status == TILERT_FAULT) {
+    // The launch itself may still fit, or is the one to report the fault.
+    tilert_log_tuning(call, "gave up: %s", tilert_message());
+    decision->lasts = status == TILERT_OUT_OF_MEMORY;
     return TILERT_OK;
-  tilert_status status = TILERT_OK;
-  pthread_mutex_lock(&device->tuning_lock);
-  int tuned_meanwhile = tilert_recall_choice(call);
-  if (tuned_meanwhile >= 0) {
-    *configuration = tuned_meanwhile;
-  } else {
-    status = tune_call(run, call, configuration);
   }
+  TRY(status);
+  Candidate *winner = leader_of(field);
+  decision->lasts = winner;  // if none runs, the real launch reports why
+  if (!winner) return TILERT_OK;
+  decision->configuration = winner->configuration;
+  announce_winner(field, winner);
+  if (cache) blame_cache(call, tilert_extend_history(cache, field));
+  return TILERT_OK;
+}
+
+static tilert_status decide_among(const Run *run, const Field *field, bool may_tune,
+                                  Decision *decision) {
+  const Call *call = field->call;
+  const char *cache = run->stream->device->tuning.cache;
+  bool is_same_shape = false;
+  if (cache) blame_cache(call, tilert_consult_history(cache, field, &is_same_shape));
+  const Candidate *stored = leader_of(field);
+  bool is_settled = stored && count_open(field) == 0;
+  if (stored) decision->configuration = stored->configuration;
+  if (is_settled) {
+    tilert_log_tuning(call, "stored %.2f us %s", stored->median,
+                      call->kernel->configurations[stored->configuration].text);
+    decision->lasts = true;
+  } else if (may_tune) {
+    admit_challengers(field, is_same_shape);
+    TRY(hold_race(run, field, decision));
+    if (!decision->lasts) return TILERT_OK;
+  }
+  return tilert_remember_choice(call, decision->configuration, !is_settled && !may_tune);
+}
+
+static tilert_status decide_locked(const Run *run, const Call *call, bool may_tune,
+                                   Decision *decision) {
+  decision->configuration = tilert_recall_choice(call, !may_tune);  // another thread's, meanwhile
+  if (decision->configuration >= 0) return TILERT_OK;
+  decision->configuration = call->first_allowed;
+  Field field = {call, calloc((size_t)call->allowed_count, sizeof(Candidate)), 0};
+  if (!field.candidates) return NO_HOST_MEMORY();
+  for (int i = 0; i < call->kernel->signature.configuration_count; i++) {
+    if (!is_allowed(call, i)) continue;
+    field.candidates[field.count].configuration = i;
+    field.candidates[field.count++].fate = FATE_OPEN;
+  }
+  tilert_status status = decide_among(run, &field, may_tune, decision);
+  free(field.candidates);
+  return status;
+}
+
+tilert_status tilert_decide(const Run *run, const Call *call, Decision *decision) {
+  tilert_device *device = run->stream->device;
+  *decision = (Decision){tilert_recall_choice(call, false), .lasts = true};
+  if (decision->configuration >= 0) return TILERT_OK;
+  bool tunes = device->backend->is_timed && atomic_load(&device->tunes);
+  bool may_tune = tunes && !run->capture.graph;
+  decision->lasts = may_tune || !tunes;  // after a capture, a stopgap gives way to a race
+  decision->configuration = tilert_recall_choice(call, !may_tune);
+  if (decision->configuration >= 0) return TILERT_OK;
+  pthread_mutex_lock(&device->tuning_lock);
+  tilert_status status = decide_locked(run, call, may_tune, decision);
   pthread_mutex_unlock(&device->tuning_lock);
   return status;
 }
@@ -149,17 +169,11 @@ tilert_status tilert_time_configuration(const Run *run, const Call *call, int co
                                         double *microseconds) {
   tilert_device *device = run->stream->device;
   if (run->capture.graph) return FAIL(TILERT_CAPTURING, "a launch cannot be timed during capture");
-  if (!device->backend->record)
+  if (!device->backend->is_timed)
     return REFUSE("device %s is not for timing", device->properties.name);
   Candidate candidate = {.configuration = configuration};
-  Race race = {.call = call, .candidates = &candidate, .count = 1};
   pthread_mutex_lock(&device->tuning_lock);
-  tilert_status status = tilert_open_trials(run->stream, call, &race.trials);
-  if (status == TILERT_OK) {
-    status = tilert_try_candidate(race.trials, &candidate);
-    if (status == TILERT_OK) status = run_race(&race, 0);
-    tilert_close_trials(race.trials);
-  }
+  tilert_status status = tilert_time_candidate(run->stream, call, &candidate);
   pthread_mutex_unlock(&device->tuning_lock);
   *microseconds = candidate.median;
   return status;

@@ -30,13 +30,6 @@ tilert_type tilert_type_named(const char *name) {
   return TILERT_ANY_TYPE;
 }
 
-bool tilert_is_float(tilert_type type) {
-  return type == TILERT_F32 || type == TILERT_F64 || type >= TILERT_F16;
-}
-
-bool tilert_is_signed(tilert_type type) { return type_table[type].name[0] == 'i'; }
-bool tilert_is_value_type(tilert_type type) { return type >= TILERT_BOOL && type <= TILERT_F64; }
-
 uint64_t tilert_wrap(tilert_type type, uint64_t bits) {
   if (type == TILERT_BOOL) return bits & 1;
   int spare = 64 - 8 * type_table[type].bytes;

@@ -6,9 +6,17 @@
 
 enum { VALUE_TEXT_BYTES = 32 };
 
-bool tilert_is_float(tilert_type type);
-bool tilert_is_signed(tilert_type type);      // a signed integer
-bool tilert_is_value_type(tilert_type type);  // not narrow
+static inline bool tilert_is_float(tilert_type type) {
+  return type == TILERT_F32 || type == TILERT_F64 || type >= TILERT_F16;
+}
+
+static inline bool tilert_is_signed(tilert_type type) {  // a signed integer
+  return type == TILERT_I32 || type == TILERT_I64 || type == TILERT_I8 || type == TILERT_I16;
+}
+
+static inline bool tilert_is_value_type(tilert_type type) {  // not narrow
+  return type >= TILERT_BOOL && type <= TILERT_F64;
+}
 
 uint64_t tilert_wrap(tilert_type type, uint64_t bits);   // drops what `type` has no room for
 double tilert_as_real(tilert_type type, uint64_t bits);  // of an f32 or f64

@@ -1,8 +1,8 @@
-// The one symbol that a shared library exports: its images, as docs/manifest.md lays them out.
+// The one symbol that a .so or .o file exports: its images, as docs/manifest.md lays them out.
+#include "compiler/llvm/module_table.h"
+
 #include "compiler/llvm/lower.h"
 #include "compiler/llvm/module.h"
-
-enum { MODULE_VERSION = 1 };
 
 static LLVMValueRef entry_table(Emitter *emitter, const Image *image) {
   LLVMValueRef *entries = NEW_ARRAY(emitter->arena, LLVMValueRef, image->stages.count);
@@ -27,7 +27,8 @@ static LLVMValueRef describe_image(Emitter *emitter, const Image *image) {
   return LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false);
 }
 
-Generated generate_module_table(Arena *arena, const Image *images, int count) {
+static Generated make_table(Arena *arena, const char *symbol, LLVMLinkage linkage,
+                            const Image *images, int count) {
   Module module;
   open_module(&module, arena, find_target(arena, "ref"), NULL);
   Emitter *emitter = &module.emitter;
@@ -38,6 +39,14 @@ Generated generate_module_table(Arena *arena, const Image *images, int count) {
   LLVMValueRef fields[] = {constant_i32(emitter, MODULE_VERSION), constant_i32(emitter, count),
                            constant_global(emitter, list, "images")};
   LLVMValueRef table = LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false);
-  LLVMSetLinkage(constant_global(emitter, table, "tilec_module"), LLVMExternalLinkage);
+  LLVMSetLinkage(constant_global(emitter, table, symbol), linkage);
   return close_module(&module, FORM_MACHINE);
+}
+
+Generated generate_module_table(Arena *arena, const Image *images, int count) {
+  return make_table(arena, "tilec_module", LLVMExternalLinkage, images, count);
+}
+
+Generated generate_named_table(Arena *arena, const char *symbol, const Image *images, int count) {
+  return make_table(arena, symbol, LLVMWeakAnyLinkage, images, count);
 }

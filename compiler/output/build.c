@@ -1,6 +1,5 @@
 #include "compiler/output/build.h"
 
-#include "compiler/output/manifest.h"
 #include "compiler/output/threads.h"
 
 static const char *describe_configuration(Arena *arena, const Kernel *kernel) {
@@ -17,14 +16,21 @@ static const char *describe_configuration(Arena *arena, const Kernel *kernel) {
   return text_string(&text);
 }
 
+int specialization_end(const Kernels *kernels, int first) {
+  int end = first;
+  while (end < kernels->count &&
+         kernels->items[end]->specialization == kernels->items[first]->specialization)
+    end++;
+  return end;
+}
+
 // Keeps what is left of the specialisation that starts at `first`, and gives where the next does.
 static int keep_specialization(Arena *arena, Diagnostics *diagnostics, const Kernels *kernels,
                                int first, Build *build) {
   const Kernel *leader = kernels->items[first];
-  int end = first, kept_before = build->units.count;
-  for (; end < kernels->count && kernels->items[end]->specialization == leader->specialization;
-       end++)
-    if (!kernels->items[end]->dropped) APPEND(arena, build->units, kernels->items[end]);
+  int end = specialization_end(kernels, first), kept_before = build->units.count;
+  for (int index = first; index < end; index++)
+    if (!kernels->items[index]->dropped) APPEND(arena, build->units, kernels->items[index]);
   bool is_empty = build->units.count == kept_before;
   if (is_empty)
     report_error(diagnostics, leader->span, "no configuration of '%s' is left for %s", leader->name,
@@ -73,7 +79,5 @@ bool make_build(Arena *arena, Diagnostics *diagnostics, const Target *target,
       report_error(diagnostics, kernel->span, "'%s' has %d sizes, and the limit is %d",
                    kernel->name, kernel->sizes.count, MAX_SIZES);
   }
-  if (error_count(diagnostics)) return false;
-  build->manifest = write_manifest(arena, build);
-  return true;
+  return !error_count(diagnostics);
 }

@@ -11,6 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+bool has_word(const Words *words, const char *word) {
+  for (int index = 0; index < words->count; index++)
+    if (!strcmp(words->items[index], word)) return true;
+  return false;
+}
+
 // Closes the file too. On failure `errno` says why.
 static bool write_all(int file, Bytes contents) {
   if (file < 0) return false;

@@ -6,6 +6,7 @@
 #include "lang/diagnostics.h"
 
 typedef LIST(const char *) Words;
+bool has_word(const Words *words, const char *word);
 
 typedef struct {
   const char *path;

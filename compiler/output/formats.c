@@ -13,6 +13,8 @@ static const OutputFormat formats[] = {
     {".ptx", "sm_80", .holds_only_nvidia = true, .package = package_ptx},
     {".cubin", "sm_80", .holds_only_nvidia = true, .package = package_cubin},
     {".so", "sm_80,cpu", .holds_many_targets = true, .package = package_shared_library},
+    {".o", "sm_80,cpu", .holds_many_targets = true, .package = package_object},
+    {".h", "sm_80,cpu", .holds_many_targets = true, .is_header = true, .package = package_header},
     {".ll", "sm_80", .form = FORM_BITCODE, .package = package_llvm},
 };
 

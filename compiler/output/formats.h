@@ -12,13 +12,18 @@ typedef struct {
   const char *extension;
   const char *default_targets;  // as `--arch` spells them
   bool holds_many_targets, holds_only_nvidia;
+  bool is_header;  // what its packager gives goes below the launchers
   CodeForm form;
   Packager *package;
 } OutputFormat;
 
 const OutputFormat *find_format(const char *extension);  // or NULL
 
-Packager package_ptx, package_cubin, package_shared_library;
-Bytes ptx_file(Arena *arena, const Build *build);
+Packager package_ptx, package_cubin, package_shared_library, package_object, package_header;
+
+typedef LIST(Image) Images;
+bool add_gpu_images(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images);
+// The name of a .o or .h file's `tilert_images`, which only the same code shares.
+const char *module_symbol(Arena *arena, const Build *builds, int count);
 
 #endif

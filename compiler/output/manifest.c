@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "compiler/output/identity.h"
 #include "compiler/output/plan.h"
 
 // A name or a text as one field.
@@ -129,14 +130,23 @@ static void write_site(Text *text, const Site *site) {
   text_format(text, "\n");
 }
 
-static void write_configuration(Text *text, Kernel *kernel, int unit, int *next_entry) {
-  text_format(text, "  config %d", unit);
+static const char *settings_text(Arena *arena, const Kernel *kernel) {
+  Text text = {.arena = arena};
   for (int index = 0; index < kernel->settings.count; index++) {
     const Setting *setting = &kernel->settings.items[index];
-    text_format(text, " %s=%s", escaped(text->arena, setting->name),
-                escaped(text->arena, setting->text));
+    text_format(&text, " %s=%s", escaped(arena, setting->name), escaped(arena, setting->text));
   }
-  text_format(text, "\n");
+  return text_string(&text);
+}
+
+static void write_configuration(Text *text, const Build *build, int unit, int *next_entry) {
+  Kernel *kernel = build->units.items[unit];
+  const char *settings = settings_text(text->arena, kernel);
+  Text plan = {.arena = text->arena};
+  Bytecode bytecode = plan_bytecode(text->arena, kernel);
+  write_bytecode(&plan, &bytecode, 4);
+  uint64_t hash = hash_bytes(hash_code(build->code[unit]), (Bytes){plan.bytes, plan.size});
+  text_format(text, "  config %d%s\n    hash %016" PRIx64 "\n", unit, settings, hash);
   Nodes stages = kernel_stages(kernel);
   for (int index = 0; index < stages.count; index++) {
     const Node *stage = stages.items[index];
@@ -146,37 +156,25 @@ static void write_configuration(Text *text, Kernel *kernel, int unit, int *next_
   }
   for (int index = 0; index < kernel->sites.count; index++)
     write_site(text, &kernel->sites.items[index]);
-  Bytecode plan = plan_bytecode(text->arena, kernel);
-  write_bytecode(text, &plan, 4);
-}
-
-// FNV-1a.
-static uint64_t hash_bytes(uint64_t hash, Bytes bytes) {
-  for (size_t index = 0; index < bytes.size; index++)
-    hash = (hash ^ (unsigned char)bytes.bytes[index]) * 0x100000001b3;
-  return hash;
+  text_append(text, plan.bytes, plan.size);
 }
 
 const char *write_manifest(Arena *arena, const Build *build) {
+  static const char *const orders[] = {"fixed", "f64_sums", "sums", "narrow_sums", "any"};
   Text text = {.arena = arena};
   text_format(&text, "tilec-manifest 1\ntarget %s %s\n", build->target->backend,
               build->target->architecture);
   int next_entry = 0;
-  for (int unit = 0; unit < build->units.count;) {
-    const Kernel *kernel = build->units.items[unit];
-    Text records = {.arena = arena};
-    uint64_t hash = 0xcbf29ce484222325;
-    write_signature(&records, kernel);
-    for (; unit < build->units.count &&
-           build->units.items[unit]->specialization == kernel->specialization;
-         unit++) {
-      write_configuration(&records, build->units.items[unit], unit, &next_entry);
-      hash = hash_bytes(hash, build->code[unit]);
-    }
-    hash = hash_bytes(hash, (Bytes){records.bytes, records.size});
-    text_format(&text, "kernel %s %s %d %" PRId64 "\n%s", escaped(arena, kernel->name),
-                kernel->imported ? "imported" : "own", kernel->input_count, (int64_t)(hash >> 1),
-                records.bytes);
+  for (int first = 0, end; first < build->units.count; first = end) {
+    const Kernel *kernel = build->units.items[first];
+    end = specialization_end(&build->units, first);
+    text_format(&text, "kernel %s %s %d %s\n", escaped(arena, kernel->name),
+                kernel->imported ? "imported" : "own", kernel->input_count,
+                orders[build->orders ? build->orders[kernel->specialization] : ORDER_ANY]);
+    write_signature(&text, kernel);
+    for (int unit = first; unit < end; unit++) write_configuration(&text, build, unit, &next_entry);
+    if (build->rules && build->rules[kernel->specialization])
+      text_format(&text, "%s", build->rules[kernel->specialization]);
   }
   text_format(&text, "end\n");
   return text_string(&text);

@@ -157,6 +157,46 @@ Bytecode empty_bytecode(Arena *arena, const Kernel *kernel) {
   return (Bytecode){.arena = arena, .registers = kernel->input_count};
 }
 
+typedef struct {
+  Bytecode *bytecode;
+  const Kernel *kernel;
+  NodeMap follows;  // for each value that has been seen, a `bool`
+} Hoisting;
+
+static bool is_parameter_value(const Kernel *kernel, const Node *input) {
+  for (int index = 0; index < kernel->parameters.count; index++)
+    if (kernel->parameters.items[index].input == (int)input->number) return true;
+  return false;
+}
+
+// Computes the parts of `value` that follow from sizes and strides, and tells whether all of it
+// does.
+static bool hoist_value(Hoisting *hoisting, Node *value) {
+  if (!has_trait(value, PURE)) return false;
+  bool *follows = map_get(&hoisting->follows, value);
+  if (follows) return *follows;
+  follows = NEW(hoisting->bytecode->arena, bool);
+  *follows = value->operation == IR_INPUT     ? !is_parameter_value(hoisting->kernel, value)
+             : value->operation == IR_CONTEXT ? value->number == CONTEXT_PROCESSORS
+                                              : true;
+  for (int index = 0; index < value->operand_count; index++)
+    *follows &= hoist_value(hoisting, value->operands[index]);
+  if (*follows) bytecode_value(hoisting->bytecode, value);
+  map_put(hoisting->bytecode->arena, &hoisting->follows, value, follows);
+  return *follows;
+}
+
+// A warm launch starts at `reserve`, so what comes before it is free.
+static void hoist_region(Hoisting *hoisting, const Region *region) {
+  for (Node *statement = region->first; statement; statement = statement->next) {
+    for (int index = 0; index < statement->operand_count; index++)
+      hoist_value(hoisting, statement->operands[index]);
+    if (statement->operation == IR_STAGE) continue;
+    for (int index = 0; index < operations[statement->operation].regions; index++)
+      hoist_region(hoisting, statement->regions[index]);
+  }
+}
+
 Bytecode plan_bytecode(Arena *arena, Kernel *kernel) {
   Bytecode bytecode = empty_bytecode(arena, kernel);
   add_instruction(&bytecode, "allow %d", bytecode_value(&bytecode, kernel->allowed));
@@ -164,6 +204,7 @@ Bytecode plan_bytecode(Arena *arena, Kernel *kernel) {
   int workspace =
       bytecode_value(&bytecode, kernel->workspace_bytes ? kernel->workspace_bytes : none);
   int counters = bytecode_value(&bytecode, kernel->counter_bytes ? kernel->counter_bytes : none);
+  hoist_region(&(Hoisting){.bytecode = &bytecode, .kernel = kernel}, kernel->body);
   add_instruction(&bytecode, "reserve %d %d", workspace, counters);
   add_statements(&bytecode, kernel->body);
   return bytecode;

@@ -7,6 +7,7 @@
 
 #include "compiler/output/files.h"
 #include "compiler/output/formats.h"
+#include "compiler/output/manifest.h"
 
 // Where this process has a system library from, or NULL. That needs no development package.
 static const char *loaded_library(Arena *arena, const char *name) {
@@ -42,12 +43,8 @@ static bool choose_linker(Arena *arena, Diagnostics *diagnostics, ToolRun *run) 
   return true;
 }
 
-static Image add_image(Arena *arena, const Build *build, ToolRun *run) {
-  Image image = {.target = build->target, .manifest = build->manifest};
-  if (build->target->code == CODE_NVPTX) {
-    image.device_code = ptx_file(arena, build);
-    return image;
-  }
+static Image add_host_image(Arena *arena, const Build *build, ToolRun *run) {
+  Image image = {.target = build->target, .manifest = write_manifest(arena, build)};
   for (int unit = 0; unit < build->units.count; unit++) {
     APPEND(arena, run->inputs, build->code[unit]);
     Nodes stages = kernel_stages(build->units.items[unit]);
@@ -60,14 +57,17 @@ static Image add_image(Arena *arena, const Build *build, ToolRun *run) {
 bool package_shared_library(Arena *arena, Diagnostics *diagnostics, const Build *builds, int count,
                             Bytes *file) {
   ToolRun run = {.suffix = ".o"};
-  Image *images = NEW_ARRAY(arena, Image, count);
+  Images images = {0};
   bool simulates = false;
   for (int index = 0; index < count; index++) {
-    images[index] = add_image(arena, &builds[index], &run);
+    if (builds[index].target->code != CODE_NVPTX)
+      APPEND(arena, images, add_host_image(arena, &builds[index], &run));
+    else if (!add_gpu_images(arena, diagnostics, &builds[index], &images))
+      return false;
     simulates |= builds[index].target->code == CODE_SIMULATED;
   }
   if (simulates) APPEND(arena, run.inputs, simulator_object());
-  Generated table = generate_module_table(arena, images, count);
+  Generated table = generate_module_table(arena, images.items, images.count);
   INVARIANT(!table.failure, "%s", table.failure);
   APPEND(arena, run.inputs, table.code);
   return choose_linker(arena, diagnostics, &run) && run_tool(arena, diagnostics, &run, file);

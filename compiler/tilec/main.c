@@ -5,7 +5,10 @@
 
 #include "compiler/ir/from_syntax.h"
 #include "compiler/output/explain.h"
+#include "compiler/output/launchers.h"
+#include "compiler/output/manifest.h"
 #include "compiler/output/threads.h"
+#include "compiler/output/tuned.h"
 #include "compiler/passes/configurations.h"
 #include "compiler/tilec/options.h"
 #include "lang/format.h"
@@ -16,14 +19,9 @@ typedef struct {
   Diagnostics *diagnostics;
   Options options;
   const Program *program;
+  TunedRules rules;
   bool succeeded;
 } Command;
-
-static bool has_word(const Words *words, const char *word) {
-  for (int index = 0; index < words->count; index++)
-    if (!strcmp(words->items[index], word)) return true;
-  return false;
-}
 
 static void add_spawned(Arena *arena, const Kernel *kernel, Words *names) {
   for (int index = 0; index < kernel->sites.count; index++) {
@@ -54,12 +52,14 @@ static bool select_kernel(Command *command, Kernels *kernels) {
   return kept > 0;
 }
 
-static bool lower_kernels(Command *command, const Target *target, Kernels *kernels) {
+static bool lower_kernels(Command *command, const Target *target, Kernels *kernels,
+                          const Order **orders) {
   const Options *options = &command->options;
   if (!kernels_from_syntax(command->arena, command->diagnostics, command->program,
                            options->definitions.items, options->definitions.count, kernels) ||
       (options->kernel && !select_kernel(command, kernels)))
     return false;
+  *orders = find_orders(command->arena, kernels);
   Compilation compilation = {.arena = command->arena,
                              .diagnostics = command->diagnostics,
                              .target = target,
@@ -73,12 +73,17 @@ static bool lower_kernels(Command *command, const Target *target, Kernels *kerne
 static bool build_target(Command *command, const Target *target, Build *build) {
   const Options *options = &command->options;
   Kernels kernels = {0};
-  if (!lower_kernels(command, target, &kernels)) return false;
+  const Order *orders;
+  if (!lower_kernels(command, target, &kernels, &orders)) return false;
   if (options->check) return true;
   if (!kernels.count) {
     report_failure(command->diagnostics, "'%s' has no kernel", options->input);
     return false;
   }
+  const char **rules = NULL;
+  if (options->tuned &&
+      !apply_rules(command->arena, command->diagnostics, &command->rules, target, &kernels, &rules))
+    return false;
   if (options->explain) {
     Text text = {.arena = command->arena};
     explain_kernels(&text, target, &kernels);
@@ -88,7 +93,10 @@ static bool build_target(Command *command, const Target *target, Build *build) {
   CodeForm form = options->format ? options->format->form : FORM_MACHINE;
   if (!make_build(command->arena, command->diagnostics, target, &kernels, form, build))
     return false;
-  if (options->dump_manifest) fputs(build->manifest, stdout);
+  build->orders = orders;
+  build->rules = rules;
+  build->wants_cubin = options->cubin;
+  if (options->dump_manifest) fputs(write_manifest(command->arena, build), stdout);
   return true;
 }
 
@@ -106,11 +114,18 @@ static void write_make_word(Text *text, const char *path) {
 static bool describe_dependencies(Command *command, OutputFile *file) {
   const char *output = command->options.output;
   Text rule = {.arena = command->arena}, imports = {.arena = command->arena};
+  const char *header = command->options.header;
   write_make_word(&rule, output);
+  if (header) {
+    text_format(&rule, " ");
+    write_make_word(&rule, header);
+  }
   text_format(&rule, ":");
-  for (int index = 0; index < command->program->files.count; index++) {
-    const char *path = command->program->files.items[index];
-    if (strchr(path, '\n') || strchr(output, '\n')) {
+  int count = command->program->files.count;
+  for (int index = 0; index < count + (command->options.tuned != NULL); index++) {
+    const char *path =
+        index < count ? command->program->files.items[index] : command->options.tuned;
+    if (strchr(path, '\n') || strchr(rule.bytes, '\n')) {
       report_failure(command->diagnostics, "make cannot name a file whose path has a line break");
       return false;
     }
@@ -127,14 +142,23 @@ static bool describe_dependencies(Command *command, OutputFile *file) {
   return true;
 }
 
+static bool make_header(Command *command, const Build *builds, Bytes *code_then_header) {
+  const Options *options = &command->options;
+  return write_launchers(command->arena, command->diagnostics, builds, options->targets.count,
+                         options->prefix ? options->prefix : "", *code_then_header,
+                         code_then_header);
+}
+
 static bool write_outputs(Command *command, const Build *builds) {
   const Options *options = &command->options;
-  OutputFile files[2] = {{.path = options->output}};
+  OutputFile files[3] = {{.path = options->output}, {.path = options->header}};
+  int count = 1;
   return options->format->package(command->arena, command->diagnostics, builds,
                                   options->targets.count, &files[0].contents) &&
-         (!options->write_dependencies || describe_dependencies(command, &files[1])) &&
-         replace_files(command->arena, command->diagnostics, files,
-                       options->write_dependencies ? 2 : 1);
+         (!options->format->is_header || make_header(command, builds, &files[0].contents)) &&
+         (!options->header || make_header(command, builds, &files[count++].contents)) &&
+         (!options->write_dependencies || describe_dependencies(command, &files[count++])) &&
+         replace_files(command->arena, command->diagnostics, files, count);
 }
 
 static bool compile(Command *command) {
@@ -143,6 +167,9 @@ static bool compile(Command *command) {
       load_program(command->arena, command->diagnostics, options->input,
                    options->include_directories.items, options->include_directories.count);
   if (!command->program) return false;
+  if (options->tuned &&
+      !read_rules(command->arena, command->diagnostics, options->tuned, &command->rules))
+    return false;
   Build *builds = NEW_ARRAY(command->arena, Build, options->targets.count);
   for (int index = 0; index < options->targets.count; index++)
     if (!build_target(command, options->targets.items[index], &builds[index])) return false;

@@ -1,5 +1,6 @@
 #include "compiler/tilec/options.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,8 +14,14 @@ static const char help[] =
     "                    .ptx    NVIDIA assembly\n"
     "                    .cubin  NVIDIA machine code; needs ptxas\n"
     "                    .so     a shared library for any mix of targets\n"
+    "                    .o      an object for any mix of targets, to go with --header\n"
+    "                    .h      a C header with typed launchers, which holds any mix of targets\n"
     "                    .ll     LLVM IR, for reading\n"
-    "  --arch LIST     the targets, with commas between (default: sm_80; for .so, sm_80,cpu)\n"
+    "  --arch LIST     the targets, with commas between (default: sm_80; .so .o .h: sm_80,cpu)\n"
+    "  --header FILE   with a .o, also write a C header with its typed launchers\n"
+    "  --prefix TEXT   put TEXT before each name in the header\n"
+    "  --cubin         in a .so, .o or .h, put machine code beside the PTX; needs ptxas\n"
+    "  --tuned FILE    bake in the rules from 'tilerun tune', and drop what they do not need\n"
     "  -DNAME=VALUE    pin a const, tune, pick or case name\n"
     "  -I DIRECTORY    look for imports there too\n"
     "  -MD             also write OUTPUT's dependencies for make, with the extension .d\n"
@@ -65,6 +72,9 @@ static bool take_single_valued(Parser *parser, const char *word) {
   } table[] = {{"-o", &parser->options->output},
                {"--arch", &parser->architectures},
                {"--kernel", &parser->options->kernel},
+               {"--header", &parser->options->header},
+               {"--prefix", &parser->options->prefix},
+               {"--tuned", &parser->options->tuned},
                {"--dump", &parser->dump}};
   for (int index = 0; index < COUNT_OF(table); index++) {
     const char *value = take_value(parser, word, table[index].name);
@@ -80,11 +90,9 @@ static bool take_flag(Options *options, const char *word) {
   const struct {
     const char *name;
     bool *value;
-  } table[] = {{"-MD", &options->write_dependencies},
-               {"--check", &options->check},
-               {"--format", &options->reformat},
-               {"--explain", &options->explain},
-               {"--verify", &options->verify}};
+  } table[] = {{"-MD", &options->write_dependencies}, {"--cubin", &options->cubin},
+               {"--check", &options->check},          {"--format", &options->reformat},
+               {"--explain", &options->explain},      {"--verify", &options->verify}};
   for (int index = 0; index < COUNT_OF(table); index++)
     if (!strcmp(word, table[index].name)) return *table[index].value = true;
   return false;
@@ -144,8 +152,27 @@ static void choose_output(Parser *parser) {
   options->format = find_format(path_extension(options->output));
   if (!options->format)
     refuse(parser,
-           "the format of '%s' is not supported; its name must end in .ptx, .cubin, .so or .ll",
+           "the format of '%s' is not supported; its name must end in .ptx, .cubin, .so, .o, .h or "
+           ".ll",
            options->output);
+}
+
+static void check_embedding(Parser *parser) {
+  const Options *options = parser->options;
+  const OutputFormat *format = options->format;
+  if (options->header && (!format || format->package != package_object))
+    refuse(parser,
+           "'--header' goes with a .o file; for a header that holds the code, use '-o NAME.h'");
+  if (options->header && strcmp(path_extension(options->header), ".h") != 0)
+    refuse(parser, "the name of header '%s' must end in .h", options->header);
+  if (options->cubin && (!format || !format->holds_many_targets))
+    refuse(parser, "'--cubin' goes with a .so, .o or .h file");
+  if (!options->prefix) return;
+  if (!options->header && (!format || !format->is_header))
+    refuse(parser, "'--prefix' needs a header");
+  for (const char *at = options->prefix; *at; at++)
+    if (*at != '_' && !(at == options->prefix ? isalpha : isalnum)((unsigned char)*at))
+      refuse(parser, "prefix '%s' cannot start a name in C", options->prefix);
 }
 
 static void add_target(Parser *parser, const char *name) {
@@ -205,6 +232,7 @@ int parse_options(Arena *arena, int count, char **arguments, Options *options) {
   }
   choose_dump(&parser);
   choose_output(&parser);
+  check_embedding(&parser);
   choose_targets(&parser);
   return parser.failed ? EXIT_USAGE : KEEP_GOING;
 }

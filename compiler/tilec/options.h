@@ -8,13 +8,13 @@
 enum { EXIT_USAGE = 2, KEEP_GOING = -1 };
 
 typedef struct {
-  const char *input, *kernel;
+  const char *input, *kernel, *header, *prefix, *tuned;
   const char *output;          // NULL if none is to be written
   const OutputFormat *format;  // of the output
   LIST(const Target *) targets;
   Words definitions, include_directories;
   const char *dump_pass;
-  bool dump_manifest, write_dependencies, check, explain, verify, reformat;
+  bool dump_manifest, write_dependencies, check, explain, verify, reformat, cubin;
 } Options;
 
 // Gives KEEP_GOING, or the exit status once help or an error is printed.

@@ -7,17 +7,7 @@
 #include <string.h>
 
 #include "runtime/tilerun/errors.h"
-
-FloatFormat float_format(tilert_type type) {
-  switch (type) {
-    case TILERT_F64: return (FloatFormat){11, 52};
-    case TILERT_F16: return (FloatFormat){5, 10};
-    case TILERT_BF16: return (FloatFormat){8, 7};
-    case TILERT_F8E4M3: return (FloatFormat){4, 3};
-    case TILERT_F8E5M2: return (FloatFormat){5, 2};
-    default: return (FloatFormat){8, 23};
-  }
-}
+#include "runtime/tolerance.h"
 
 Array array_like(const Array *model, tilert_type type) {
   Array array = *model;
@@ -92,52 +82,29 @@ void set_element_bits(Array *array, size_t index, uint64_t bits) {
   memcpy(array->bytes + index * size, &bits, size);
 }
 
-// A narrow float's magnitudes, as bits. f8e4m3 has no infinity, and only its last pattern is nan.
-typedef struct {
-  int fraction_bits, lowest_exponent;
-  uint64_t sign, largest, overflow;
-} Narrow;
-
-static Narrow narrow_format(tilert_type type) {
-  FloatFormat format = float_format(type);
-  uint64_t sign = UINT64_C(1) << (format.exponent_bits + format.fraction_bits);
-  uint64_t largest =
-      type == TILERT_F8E4M3 ? sign - 2 : sign - (UINT64_C(1) << format.fraction_bits) - 1;
-  return (Narrow){format.fraction_bits, 2 - (1 << (format.exponent_bits - 1)), sign, largest,
-                  largest + (type != TILERT_F8E4M3)};
-}
-
-static double decode_narrow(tilert_type type, uint64_t bits) {
-  Narrow narrow = narrow_format(type);
-  uint64_t magnitude = bits & (narrow.sign - 1);
-  if (magnitude > narrow.overflow) return NAN;
-  uint64_t binade = magnitude >> narrow.fraction_bits, steps = binade ? binade - 1 : 0;
-  double real = ldexp((double)(magnitude - (steps << narrow.fraction_bits)),
-                      narrow.lowest_exponent + (int)steps - narrow.fraction_bits);
-  if (magnitude > narrow.largest) real = INFINITY;
-  return bits & narrow.sign ? -real : real;
-}
-
 static uint64_t encode_narrow(tilert_type type, double real) {
-  Narrow narrow = narrow_format(type);
-  if (isnan(real)) return narrow.sign - 1;
-  uint64_t magnitude = narrow.overflow;
+  Encoding encoding = tilert_encoding(type);
+  if (isnan(real)) return encoding.magnitude;
+  int fraction_bits = -ilogb(tilert_epsilon(&encoding));
+  int lowest_exponent = ilogb(tilert_decode(&encoding, 1)) + fraction_bits;
+  uint64_t magnitude = encoding.infinity;
   if (!isinf(real)) {
-    int exponent = real == 0 ? narrow.lowest_exponent : ilogb(real);
-    if (exponent < narrow.lowest_exponent) exponent = narrow.lowest_exponent;
+    int exponent = real == 0 || ilogb(real) < lowest_exponent ? lowest_exponent : ilogb(real);
     // A fraction that rounds up carries into the exponent.
-    magnitude = ((uint64_t)(exponent - narrow.lowest_exponent) << narrow.fraction_bits) +
-                (uint64_t)nearbyint(ldexp(fabs(real), narrow.fraction_bits - exponent));
+    magnitude = ((uint64_t)(exponent - lowest_exponent) << fraction_bits) +
+                (uint64_t)nearbyint(ldexp(fabs(real), fraction_bits - exponent));
   }
-  return (signbit(real) ? narrow.sign : 0) |
-         (magnitude > narrow.largest ? narrow.overflow : magnitude);
+  return (signbit(real) ? encoding.magnitude + 1 : 0) |
+         (magnitude > encoding.largest ? encoding.infinity : magnitude);
 }
 
 double element_real(const Array *array, size_t index) {
   tilert_type type = array->type;
   uint64_t bits = element_bits(array, index);
   if (!tilert_is_float(type)) return tilert_is_signed(type) ? (double)(int64_t)bits : (double)bits;
-  return tilert_is_value_type(type) ? tilert_as_real(type, bits) : decode_narrow(type, bits);
+  if (tilert_is_value_type(type)) return tilert_as_real(type, bits);
+  Encoding encoding = tilert_encoding(type);
+  return tilert_decode(&encoding, bits);
 }
 
 void set_element_real(Array *array, size_t index, double real) {

@@ -15,12 +15,6 @@ typedef struct {
   unsigned char *bytes;  // from `malloc`
 } Array;
 
-typedef struct {
-  int exponent_bits, fraction_bits;
-} FloatFormat;
-
-FloatFormat float_format(tilert_type type);
-
 Array array_like(const Array *model, tilert_type type);  // the same shape and order, all zeros
 size_t array_bytes(const Array *array);
 void array_strides(const Array *array, int64_t *strides);

@@ -85,9 +85,10 @@ static void time_configuration(Bench *bench, const Placement *placement, int con
   print_row(bench->options->format, &row);
 }
 
-static void time_placement(Bench *bench, const Placement *placement, const char *label) {
+static void time_placement(void *user, const Placement *placement, const char *label) {
+  Bench *bench = user;
+  require_ok(placement ? TILERT_OK : TILERT_REFUSED);
   const Options *options = bench->options;
-  upload_tensors(placement);
   int *list, count;
   require_ok(list_configurations(placement, options->configuration, &list, &count));
   if (!options->times_all && count > 1) {
@@ -99,27 +100,13 @@ static void time_placement(Bench *bench, const Placement *placement, const char 
   free(list);
 }
 
-static void bench_combination(void *user, const Assignments *given, const char *values) {
-  Bench *bench = user;
-  Problem problem;
-  require_ok(pose_problem(bench->options, &bench->session, given, &problem));
-  for (int i = 0; i < bench->options->offset_count; i++) {
-    int offset = bench->options->offsets[i];
-    char *label = offset ? format_text("%s offset %d", values, offset) : format_text("%s", values);
-    Placement placement;
-    require_ok(place_problem(&bench->session, &problem, offset, false, &placement));
-    time_placement(bench, &placement, label);
-    free_placement(&placement);
-    free(label);
-  }
-  free_problem(&problem);
-}
-
 int bench_command(const Options *options) {
   Code code;
   Bench bench = {.options = options, .session = open_main_session(options, NULL, &code)};
   free(code.bytes);
-  each_combination(options, &bench.session, bench_combination, &bench);
+  claim_device(&bench.session);
+  each_placement(options, &bench.session, time_placement, &bench);
+  require_ok(wait_for(&bench.session));
   close_session(&bench.session);
   return bench.failed ? 1 : 0;
 }

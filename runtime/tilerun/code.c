@@ -16,6 +16,11 @@ bool is_source(const char *path) {
   return dot && strcmp(dot, ".tile") == 0;
 }
 
+const char *temporary_folder(void) {
+  const char *named = getenv("TMPDIR");
+  return named && *named ? named : "/tmp";
+}
+
 Code read_code(const char *path) {
   Code code = {.path = path};
   if (tilert_read_file(path, &code.bytes, &code.size) != TILERT_OK)
@@ -65,8 +70,7 @@ static int run_tilec(const Options *options, const char *path, const char *arch,
 
 Code compile_code(const Options *options, const char *path, const char *arch,
                   const char *extension) {
-  const char *temporary = getenv("TMPDIR");
-  char *folder = format_text("%s/tilerun-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+  char *folder = format_text("%s/tilerun-XXXXXX", temporary_folder());
   if (!mkdtemp(folder)) FATAL("cannot create '%s': %m", folder);
   char *output = format_text("%s/module%s", folder, extension);
   Code code = {.path = path};

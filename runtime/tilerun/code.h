@@ -11,6 +11,7 @@ typedef struct {
 } Code;
 
 bool is_source(const char *path);
+const char *temporary_folder(void);
 Code read_code(const char *path);
 // `extension` picks the format. If tilec fails, the program ends with its exit status.
 Code compile_code(const Options *options, const char *path, const char *arch,

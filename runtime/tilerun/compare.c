@@ -4,12 +4,9 @@
 #include <string.h>
 
 #include "runtime/status.h"
+#include "runtime/tolerance.h"
 
 enum { SPREADS = 4 };
-
-typedef struct {
-  double relative, absolute;
-} Slack;
 
 // The geometric mean, to a factor of 2, which a few huge elements cannot inflate.
 static double typical_magnitude(const Array *array) {
@@ -23,16 +20,11 @@ static double typical_magnitude(const Array *array) {
   return count > 0 ? exp2(exponents / count) : 0;
 }
 
-// A narrow result is computed in f32, so it lands on a neighbour at worst, but a narrow value on
-// the way to it may do so too. The errors of an f32 or f64 computation show in full.
 static Slack slack_for(tilert_type type, const Expected *expected) {
-  FloatFormat format = float_format(type);
-  double unit = ldexp(1, -format.fraction_bits);
-  double smallest = ldexp(unit, 2 - (1 << (format.exponent_bits - 1)));
-  bool is_narrow = !tilert_is_value_type(type);
-  double share = (is_narrow ? fmin(unit, 0x1p-7) : unit * 64) + expected->tolerance;
-  return (Slack){.relative = (is_narrow ? unit : unit * 16) + expected->tolerance,
-                 .absolute = share * typical_magnitude(expected->values) + smallest};
+  double typical = typical_magnitude(expected->values);
+  Slack slack = tilert_slack(type, typical);
+  return (Slack){slack.relative + expected->tolerance,
+                 slack.absolute + expected->tolerance * typical};
 }
 
 static bool is_same_real(double a, double b) { return a == b || (isnan(a) && isnan(b)); }

@@ -15,8 +15,13 @@ void report_error(const char *format, ...) {
   va_end(values);
 }
 
+static void (*last_words)(void);
+
+void before_stopping(void (*clean_up)(void)) { last_words = clean_up; }
+
 // No exit handlers: the driver's could wait for a device that has failed.
 void stop(int exit_status) {
+  if (last_words) last_words();
   fflush(stdout);
   _exit(exit_status);
 }

@@ -10,6 +10,7 @@ void report_error(const char *format, ...) FORMATS;
 #define FATAL(...) (report_error(__VA_ARGS__), stop(1))
 #define WRONG_USAGE(...) (report_error(__VA_ARGS__), stop(EXIT_USAGE))
 _Noreturn void stop(int exit_status);
+void before_stopping(void (*clean_up)(void));
 
 void require_ok(tilert_status status);
 void *allocate_zeroed(size_t count, size_t size);    // never NULL

@@ -1,4 +1,5 @@
 // tilerun: the runtime's command line.
+#include <signal.h>
 #include <stdio.h>
 
 #include "runtime/tilerun/commands.h"
@@ -37,7 +38,9 @@ int main(int count, char **arguments) {
   static int (*const commands[])(const Options *) = {[COMMAND_RUN] = run_command,
                                                      [COMMAND_CHECK] = check_command,
                                                      [COMMAND_BENCH] = bench_command,
+                                                     [COMMAND_TUNE] = tune_command,
                                                      [COMMAND_DEVICES] = devices_command};
+  signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error like any other
   Options options = parse_options(count, arguments);
   int exit_status = commands[options.command](&options);
   free_options(&options);

@@ -8,20 +8,22 @@
 
 #include "runtime/tilerun/errors.h"
 #include "runtime/tilerun/literal.h"
+#include "runtime/trials.h"
 
 static const char help[] =
     "usage: tilerun run   FILE [NAME=VALUE ...]   launch a kernel once\n"
     "       tilerun check FILE [NAME=VALUE ...]   compare every configuration with the reference\n"
     "       tilerun bench FILE [NAME=VALUE ...]   time the best configuration\n"
+    "       tilerun tune  FILE [NAME=V1,V2 ...]   tune many shapes, and distil a rule from them\n"
     "       tilerun devices                       list the devices\n"
     "\n"
     "FILE is a .tile source, or a .ptx, .cubin or .so file from tilec. NAME=VALUE gives a size\n"
     "(M=4096), a scalar (alpha=2.5), a type (T=bf16) or a tensor (x=x.npy, x=[1,7,3],\n"
-    "ids=randint:0:V). check and bench take lists (N=0,1,129), and try every combination.\n"
+    "ids=randint:0:V). All but run take lists (N=0,1,129), and try every combination.\n"
     "\n"
     "  --device NAME        auto (the default), cpu, cuda:N, ref or sim:ARCH\n"
     "  --kernel NAME        where the file has several\n"
-    "  --config N           use that configuration only\n"
+    "  --config N           use that configuration only; for tune, compare with it\n"
     "  --seed N             of the inputs that are not given\n"
     "  -DNAME=VALUE, -I DIR passed to tilec\n"
     "run:\n"
@@ -34,16 +36,26 @@ static const char help[] =
     "  --random-results     start results as random values, not zeros\n"
     "run and check:\n"
     "  --tolerance X        allow floats this much more relative error\n"
-    "check and bench:\n"
+    "check, bench and tune:\n"
     "  --offset N,...       misalign every tensor by N elements\n"
     "bench:\n"
     "  --all                time every allowed configuration\n"
-    "  --csv, --json        print a row or an object for each time\n";
+    "  --csv, --json        print a row or an object for each time\n"
+    "tune:\n"
+    "  -o FILE              keep the results and the rule there, for TILERT_CACHE or tilec "
+    "--tuned\n"
+    "run, bench and tune:\n"
+    "  --budget MS          of trials for each shape\n"
+    "  --warmup MS          of untimed trials before them\n"
+    "  --repeats N          time every configuration N times, and drop no loser early\n"
+    "  --search-above N     search, and do not try all, among more configurations than this\n"
+    "  --warm-cache         do not empty a GPU's cache before each trial\n";
 
-static const char *const command_names[] = {"run", "check", "bench", "devices"};
+static const char *const command_names[] = {"run", "check", "bench", "tune", "devices"};
 
 enum { RUN = 1 << COMMAND_RUN, CHECK = 1 << COMMAND_CHECK, BENCH = 1 << COMMAND_BENCH };
-enum { LAUNCHERS = RUN | CHECK | BENCH, MAX_OFFSET = 1 << 20 };
+enum { TUNE = 1 << COMMAND_TUNE, TIMERS = RUN | BENCH | TUNE, LAUNCHERS = TIMERS | CHECK };
+enum { MAX_OFFSET = 1 << 20 };
 
 // clang-format off
 #define LONG_OPTIONS(X) /* spelling, takes a value, commands */ \
@@ -58,7 +70,12 @@ enum { LAUNCHERS = RUN | CHECK | BENCH, MAX_OFFSET = 1 << 20 };
   X(OPTION_NO_CANARIES,    "no-canaries",    false, CHECK)         \
   X(OPTION_RANDOM_RESULTS, "random-results", false, CHECK)         \
   X(OPTION_TOLERANCE,      "tolerance",      true,  RUN | CHECK)   \
-  X(OPTION_OFFSET,         "offset",         true,  CHECK | BENCH) \
+  X(OPTION_OFFSET,         "offset",         true,  CHECK | BENCH | TUNE) \
+  X(OPTION_BUDGET,         "budget",         true,  TIMERS)        \
+  X(OPTION_WARMUP,         "warmup",         true,  TIMERS)        \
+  X(OPTION_REPEATS,        "repeats",        true,  TIMERS)        \
+  X(OPTION_SEARCH_ABOVE,   "search-above",   true,  TIMERS)        \
+  X(OPTION_WARM_CACHE,     "warm-cache",     false, TIMERS)        \
   X(OPTION_ALL,            "all",            false, BENCH)         \
   X(OPTION_CSV,            "csv",            false, BENCH)         \
   X(OPTION_JSON,           "json",           false, BENCH)
@@ -102,12 +119,29 @@ static void set_offsets(Options *options, char *list) {
   }
 }
 
-static double tolerance_in(const char *text) {
+static double amount_in(const char *option, const char *text) {
   char *end;
-  double tolerance = strtod(text, &end);
-  if (end == text || *end || !(tolerance >= 0))
-    WRONG_USAGE("--tolerance takes a number, not '%s'", text);
-  return tolerance;
+  double amount = strtod(text, &end);
+  if (end == text || *end || !(amount >= 0))
+    WRONG_USAGE("--%s takes a number, not '%s'", option, text);
+  return amount;
+}
+
+// To the runtime 0 means the default, so none is spelt `least`.
+static double microseconds_in(const char *option, const char *text, double least) {
+  double milliseconds = amount_in(option, text);
+  return milliseconds > 0 ? 1000 * milliseconds : least;
+}
+
+static int count_in(const char *option, const char *text, int highest) {
+  int count = (int)whole_number(option, text, highest);
+  if (count == 0) WRONG_USAGE("--%s must be at least 1", option);
+  return count;
+}
+
+static void set_output(Options *options, const char *path) {
+  if (options->command != COMMAND_TUNE) WRONG_USAGE("only 'tune' takes -o");
+  options->output = path;
 }
 
 static void set_format(Options *options, Format format) {
@@ -125,6 +159,7 @@ static void add_operand(Options *options, char *text) {
 }
 
 static void apply_option(Options *options, int option, char *value) {
+  tilert_tuning *tuning = &options->tuning;
   switch (option) {
     case OPERAND: add_operand(options, value); break;
     case OPTION_DEVICE: options->device = value; break;
@@ -137,8 +172,16 @@ static void apply_option(Options *options, int option, char *value) {
     case OPTION_REFERENCE: options->reference = value; break;
     case OPTION_NO_CANARIES: options->no_canaries = true; break;
     case OPTION_RANDOM_RESULTS: options->random_results = true; break;
-    case OPTION_TOLERANCE: options->tolerance = tolerance_in(value); break;
+    case OPTION_TOLERANCE: options->tolerance = amount_in("tolerance", value); break;
     case OPTION_OFFSET: set_offsets(options, value); break;
+    case OPTION_BUDGET: tuning->budget_microseconds = microseconds_in("budget", value, 1); break;
+    case OPTION_WARMUP: tuning->warmup_microseconds = microseconds_in("warmup", value, -1); break;
+    case OPTION_REPEATS: tuning->repeats = count_in("repeats", value, MAX_SAMPLES); break;
+    case OPTION_SEARCH_ABOVE:
+      tuning->search_above = count_in("search-above", value, INT_MAX);
+      break;
+    case OPTION_WARM_CACHE: tuning->keeps_cache_warm = true; break;
+    case 'o': set_output(options, value); break;
     case OPTION_ALL: options->times_all = true; break;
     case OPTION_CSV: set_format(options, FORMAT_CSV); break;
     case OPTION_JSON: set_format(options, FORMAT_JSON); break;
@@ -159,14 +202,14 @@ static Command find_command(int count, char **arguments) {
   for (Command command = 0; command < COMMAND_COUNT; command++) {
     if (strcmp(arguments[1], command_names[command]) == 0) return command;
   }
-  WRONG_USAGE("unknown command '%s'; use run, check, bench or devices", arguments[1]);
+  WRONG_USAGE("unknown command '%s'; use run, check, bench, tune or devices", arguments[1]);
 }
 
 static void read_arguments(Options *options, int count, char **arguments) {
   static const struct option known[] = {LONG_OPTIONS(AS_GETOPT){0}};
   static const int commands[] = {LONG_OPTIONS(AS_COMMANDS)};
   for (int option, index;
-       (option = getopt_long(count, arguments, "-:D:I:", known, &index)) != -1;) {
+       (option = getopt_long(count, arguments, "-:D:I:o:", known, &index)) != -1;) {
     if (option == ':') WRONG_USAGE("%s needs a value", arguments[optind - 1]);
     if (option == '?' && optopt >= COUNT_OF(commands)) WRONG_USAGE("unknown option '-%c'", optopt);
     if (option == '?')

@@ -4,7 +4,14 @@
 
 #include "runtime/tilert.h"
 
-typedef enum { COMMAND_RUN, COMMAND_CHECK, COMMAND_BENCH, COMMAND_DEVICES, COMMAND_COUNT } Command;
+typedef enum {
+  COMMAND_RUN,
+  COMMAND_CHECK,
+  COMMAND_BENCH,
+  COMMAND_TUNE,
+  COMMAND_DEVICES,
+  COMMAND_COUNT
+} Command;
 typedef enum { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON } Format;
 
 typedef struct {
@@ -18,7 +25,7 @@ typedef struct {
 
 typedef struct {
   Command command;
-  const char *file, *kernel, *device, *reference;
+  const char *file, *kernel, *device, *reference, *output;
   Assignments given, saves, expectations;
   const char **compiler_flags;  // -D and -I
   int compiler_flag_count;
@@ -26,6 +33,7 @@ typedef struct {
   int configuration;  // or TILERT_BEST
   uint64_t seed;
   double tolerance;
+  tilert_tuning tuning;
   Format format;
   bool tunes, times_all, no_canaries, random_results;
 } Options;

@@ -54,7 +54,7 @@ tilert_status list_configurations(const Placement *placement, int pinned, int **
 
 static void copy_now(const Placement *placement, void *to, const void *from, size_t bytes) {
   require_ok(tilert_copy(placement->session->stream, to, from, bytes));
-  require_ok(tilert_synchronize(placement->session->stream));
+  require_ok(wait_for(placement->session));
 }
 
 void upload_tensors(const Placement *placement) {
@@ -76,7 +76,7 @@ tilert_status launch_and_wait(const Placement *placement, int configuration) {
       tilert_launch(stream, placement->binding.kernel, placement->binding.inputs, configuration);
   char *refusal = format_text("%s", tilert_message());
   tilert_status status =
-      tilert_synchronize(stream);  // what ran before a refused spawn still prints
+      wait_for(placement->session);  // what ran before a refused spawn still prints
   if (launched != TILERT_OK) status = FAIL(launched, "%s", refusal);
   free(refusal);
   return status;
@@ -103,4 +103,38 @@ int64_t find_stray_write(const Placement *placement, int tensor) {
   }
   free(found);
   return distance;
+}
+
+typedef struct {
+  const Options *options;
+  const Session *session;
+  VisitPlacement *visit;
+  void *user;
+} Walk;
+
+static void place_combination(void *user, const Assignments *given, const char *values) {
+  const Walk *walk = user;
+  Problem problem;
+  tilert_status posed = pose_problem(walk->options, walk->session, given, &problem);
+  if (posed != TILERT_REFUSED) require_ok(posed);
+  for (int i = 0; i < walk->options->offset_count; i++) {
+    int offset = walk->options->offsets[i];
+    char *label = offset ? format_text("%s offset %d", values, offset) : format_text("%s", values);
+    if (posed == TILERT_OK) {
+      Placement placement;
+      require_ok(place_problem(walk->session, &problem, offset, false, &placement));
+      upload_tensors(&placement);
+      walk->visit(walk->user, &placement, label);
+      free_placement(&placement);
+    } else {
+      walk->visit(walk->user, NULL, label);
+    }
+    free(label);
+  }
+  free_problem(&problem);
+}
+
+void each_placement(const Options *options, const Session *session, VisitPlacement *visit,
+                    void *user) {
+  each_combination(options, session, place_combination, &(Walk){options, session, visit, user});
 }

@@ -29,4 +29,10 @@ Array download_tensor(const Placement *placement, int tensor);
 // The nearest changed canary, in bytes: below 0 before the tensor, above 0 after it; 0 if none.
 int64_t find_stray_write(const Placement *placement, int tensor);
 
+// Calls `visit` for each combination of the command line's lists and offsets, with the tensors
+// uploaded; or with NULL, and the runtime's message, for one that is refused.
+typedef void VisitPlacement(void *user, const Placement *placement, const char *label);
+void each_placement(const Options *options, const Session *session, VisitPlacement *visit,
+                    void *user);
+
 #endif

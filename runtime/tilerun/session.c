@@ -1,10 +1,31 @@
 #include "runtime/tilerun/session.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "runtime/tilerun/errors.h"
+
+// A dropped configuration may be a fault of the program's, so it is always named.
+static void log_tuning(void *user, const char *line) {
+  (void)user;
+  const char *log = getenv("TILERT_LOG");
+  if (log && strcmp(log, "tune") == 0) {
+    fprintf(stderr, "tilert: %s\n", line);
+  } else if (strstr(line, ": dropped ")) {
+    fprintf(stderr, "%stilerun: warning: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", line);
+  }
+}
+
+void configure_tuning(const Session *session, const Options *options, const char *cache) {
+  tilert_tuning tuning = options->tuning;
+  tuning.cache = cache;
+  tuning.log = log_tuning;
+  require_ok(tilert_configure_tuning(session->device, &tuning));
+}
 
 static Session open_device(const char *name) {
   Session session = {0};
@@ -73,11 +94,31 @@ Session open_main_session(const Options *options, const char *more_arches, Code 
   if (status == TILERT_NO_IMAGE && found_no_gpu) tilert_append_message(" (no GPU was found)");
   if (status != TILERT_OK) FATAL("%s: %s", code->path, tilert_message());
   find_kernel(&session, options->kernel);
+  configure_tuning(&session, options, NULL);
   if (is_auto) {
     fprintf(stderr, "tilerun: on %s (%s)\n", session.properties->name,
             session.properties->description);
   }
   return session;
+}
+
+tilert_status wait_for(const Session *session) {
+  tilert_status status = tilert_synchronize(session->stream);
+  if (status != TILERT_BAD_CACHE) return status;
+  fprintf(stderr, "tilerun: warning: %s\n", tilert_message());
+  return TILERT_OK;
+}
+
+// Another user's file in a shared folder can be opened, but not with O_CREAT.
+void claim_device(Session *session) {
+  char *path = format_text("%s/tilerun-%s.lock", temporary_folder(), session->properties->name);
+  int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, file = open(path, flags);
+  if (file < 0) file = open(path, flags | O_CREAT, 0644);
+  if (file < 0 || flock(file, LOCK_EX) != 0) {
+    fprintf(stderr, "tilerun: warning: cannot lock '%s', so other timings may overlap: %m\n", path);
+  }
+  session->claim = file < 0 ? 0 : file;
+  free(path);
 }
 
 static void ignore_line(void *user, const char *line) { (void)user, (void)line; }
@@ -90,4 +131,5 @@ void close_session(Session *session) {
   tilert_module_unload(session->module);
   tilert_stream_destroy(session->stream);
   tilert_device_close(session->device);
+  if (session->claim) close(session->claim);
 }

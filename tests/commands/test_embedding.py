@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.build import BUILD, KERNELS, PTXAS, ROOT, compiled, run
+from tests.support.build import BUILD, KERNELS, ROOT, compiled, run
 
 FLAGS = ["-Wall", "-Wextra", "-Werror", f"-I{BUILD / 'include'}"]
 
@@ -51,15 +51,6 @@ def test_the_interface_is_c99_and_cpp(compiler, language, standard):
 def test_the_library_exports_its_interface_and_needs_no_libm():
     library = BUILD / "lib/libtilert.so"
     exported = set(re.findall(r" T (\w+)", succeed("nm", "-D", "--defined-only", library)))
-    interface = re.sub(r"//.*|typedef .*", "", (ROOT / "runtime/tilert.h").read_text())
+    interface = re.sub(r"//.*|typedef .*|static inline .*", "", (ROOT / "runtime/tilert.h").read_text())
     assert exported == set(re.findall(r"(tilert_\w+)\(", interface))
     assert "libm.so" not in succeed("readelf", "-d", library)
-
-
-@pytest.mark.skipif(not PTXAS, reason="there is no ptxas")
-def test_ptxas_accepts_the_kernel_that_evicts_the_cache(tmp_path):
-    text = re.search(
-        rb"\.version [^\0]*tilert_evict[^\0]*", (BUILD / "lib/libtilert.so").read_bytes()
-    )
-    (tmp_path / "evict.ptx").write_bytes(text[0])
-    succeed(PTXAS, "-arch=sm_90", tmp_path / "evict.ptx", "-o", tmp_path / "evict.cubin")

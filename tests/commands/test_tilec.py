@@ -102,7 +102,7 @@ def test_the_manifest_describes_the_signature():
 
 def test_the_hash_follows_the_code(tmp_path):
     def code_hash():
-        return records(run("scale.tile", "--dump", "manifest").stdout, "kernel")[0][-1]
+        return records(run("scale.tile", "--dump", "manifest").stdout, "hash")[0][-1]
 
     before = code_hash()
     (tmp_path / "scale.tile").write_text(SCALE + "// a comment\n")

@@ -1,7 +1,9 @@
 # The stand-in libcuda.so.1, in a folder of its own so that only LD_LIBRARY_PATH exposes it.
-add_library(stand_in_cuda SHARED model.c functions.c)
+add_library(stand_in_cuda SHARED model.c functions.c graphs.c
+            ${PROJECT_SOURCE_DIR}/runtime/tolerance.c ${PROJECT_SOURCE_DIR}/runtime/value.c)
 target_compile_definitions(stand_in_cuda PRIVATE _GNU_SOURCE)
 target_link_libraries(stand_in_cuda PRIVATE Threads::Threads)
+target_link_options(stand_in_cuda PRIVATE -Wl,-Bsymbolic-functions)
 set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/driver)
 

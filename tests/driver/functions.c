@@ -1,27 +1,9 @@
-// The functions that the stand-in libcuda exports.
+// The functions that the stand-in libcuda exports, but for those of graphs.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tests/driver/model.h"
-
-// Counts the call and checks `traits`; then evaluates `result` under the lock, and returns it.
-#define SERVE(traits, result)                          \
-  CudaResult refusal = begin_call(__func__, (traits)); \
-  return end_call(refusal ? refusal : (result))
-
-// The same, where `result` uses `stream`, the one that `handle` stands for.
-#define SERVE_STREAM(traits, handle, result) \
-  CudaStream stream;                         \
-  SERVE(NEEDS_CONTEXT | (traits),            \
-        (stream = find_stream(handle))       \
-            ? (result)                       \
-            : mistake("a stream of no or another context", INVALID_HANDLE))
-
-static CudaResult count_object(int change) {
-  stand_in.live_objects += change;
-  return 0;
-}
 
 CudaResult cuInit(unsigned flags) {
   SERVE(0, flags ? INVALID_VALUE : stand_in.device_count ? 0 : NO_DEVICE);
@@ -44,6 +26,9 @@ static int attribute_value(CudaEnum attribute) {
     case DRIVER_CAPABILITY_MAJOR: return stand_in.capability / 10;
     case DRIVER_CAPABILITY_MINOR: return stand_in.capability % 10;
     case DRIVER_CACHE_BYTES: return 1 << 16;
+    case DRIVER_WARP_WIDTH: return 32;
+    case DRIVER_PROCESSOR_THREADS: return 2048;
+    case DRIVER_PROCESSOR_SHARED: return 228 << 10;
     default: return 132;
   }
 }
@@ -108,7 +93,11 @@ static CudaResult find_function(CudaFunction *function, CudaModule module, const
   if (!at) return NOT_FOUND;
   CudaFunction found = *function = calloc(1, sizeof *found);
   snprintf(found->symbol, sizeof found->symbol, "%s", symbol);
-  for (; *at && *at != ')'; at++) found->parameter_count += strncmp(at, ".param", 6) == 0;
+  found->parameter_bytes = sizeof(uint64_t);
+  for (; *at && *at != ')'; at++) {
+    found->parameter_count += strncmp(at, ".param", 6) == 0;
+    if (*at == '[') found->parameter_bytes = strtoul(at + 1, NULL, 10);
+  }
   found->context = current_context();
   found->next = module->functions;
   module->functions = found;
@@ -137,12 +126,59 @@ CudaResult cuMemAlloc_v2(CudaAddress *address, size_t bytes) {
   void *memory = NULL;
   CudaResult result;
   SERVE(NEEDS_CONTEXT | UNSAFE_IN_CAPTURE,
-        (result = allocate_memory(bytes, &memory), *address = (uintptr_t)memory, result));
+        (result = allocate_memory(bytes, false, &memory), *address = (uintptr_t)memory, result));
+}
+
+CudaResult cuMemAllocManaged(CudaAddress *address, size_t bytes, unsigned flags) {
+  return flags == DRIVER_ATTACH_GLOBAL ? cuMemAlloc_v2(address, bytes) : INVALID_VALUE;
+}
+
+CudaResult cuMemPrefetchAsync(CudaAddress address, size_t bytes, int device, CudaStream handle) {
+  bool is_device;
+  SERVE_STREAM(0, handle,
+               is_valid_range((void *)(uintptr_t)address, bytes, &is_device) && is_device
+                   ? (stand_in.prefetched_to = device, 0)
+                   : INVALID_VALUE);
+}
+
+static CudaResult describe_pointer(unsigned count, const CudaEnum *asked, void **answers,
+                                   CudaContext owner) {
+  enum { DEVICE_MEMORY = 2, NO_ORDINAL = -2 };
+  for (unsigned i = 0; i < count; i++) {
+    if (asked[i] == DRIVER_POINTER_CONTEXT) *(CudaContext *)answers[i] = owner;
+    if (asked[i] == DRIVER_POINTER_TYPE) *(CudaEnum *)answers[i] = owner ? DEVICE_MEMORY : 0;
+    if (asked[i] == DRIVER_POINTER_ORDINAL) *(int *)answers[i] = owner ? owner->device : NO_ORDINAL;
+  }
+  return 0;
+}
+
+CudaResult cuPointerGetAttributes(unsigned count, CudaEnum *asked, void **answers,
+                                  CudaAddress address) {
+  SERVE(NEVER_FAILS,
+        describe_pointer(count, asked, answers, owner_of_memory((void *)(uintptr_t)address)));
+}
+
+CudaResult cuCtxEnablePeerAccess(CudaContext peer, unsigned flags) {
+  SERVE(NEEDS_CONTEXT, flags || peer == current_context() ? mistake("no peer", INVALID_VALUE)
+                       : current_context()->has_peer      ? DRIVER_ALREADY_PEERS
+                                                     : (current_context()->has_peer = true, 0));
+}
+
+CudaResult cuFuncGetAttribute(int *value, CudaEnum attribute, CudaFunction function) {
+  SERVE(NEEDS_CONTEXT, function ? (*value = attribute == DRIVER_FUNCTION_REGISTERS ? 40 : 512, 0)
+                                : INVALID_HANDLE);
+}
+
+CudaResult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CudaFunction function,
+                                                       int threads, size_t shared) {
+  SERVE(NEEDS_CONTEXT, function && !shared
+                           ? (*blocks = attribute_value(DRIVER_PROCESSOR_THREADS) / threads, 0)
+                           : INVALID_VALUE);
 }
 
 CudaResult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) {
   SERVE(NEEDS_CONTEXT | UNSAFE_IN_CAPTURE, flags & DRIVER_HOST_MAPPED
-                                               ? allocate_memory(bytes, memory)
+                                               ? allocate_memory(bytes, true, memory)
                                                : mistake("unmapped memory", INVALID_VALUE));
 }
 
@@ -160,10 +196,11 @@ static CudaResult queue_copy(CudaStream stream, void *to, const void *from, size
   if (!is_valid_range(to, bytes, &to_device) || !is_valid_range(from, bytes, &from_device)) {
     return mistake("a copy leaves its allocation", INVALID_VALUE);
   }
+  bool reads_now = !from_device && !stream->capture;
   Work *work =
-      queue_work(stream, &(Work){.to = to, .from = from, .bytes = bytes}, from_device ? 0 : bytes);
-  if (!from_device) work->from = memcpy(work->payload, from, bytes);
-  if (!to_device) drain_stream(stream);
+      queue_work(stream, &(Work){.to = to, .from = from, .bytes = bytes}, reads_now ? bytes : 0);
+  if (reads_now) work->from = memcpy(work->payload, from, bytes);
+  if (!to_device && !stream->capture) drain_stream(stream);
   return 0;
 }
 
@@ -192,11 +229,13 @@ static CudaResult queue_launch(CudaStream stream, CudaFunction function, unsigne
     return mistake("a grid out of range", INVALID_VALUE);
   if (stand_in.too_large && strcmp(function->symbol, stand_in.too_large) == 0)
     return OUT_OF_RESOURCES;
+  if (stand_in.discards_launches) return 0;
+  size_t bytes = function->parameter_bytes;
   Work *work =
       queue_work(stream, &(Work){.function = function, .blocks = blocks, .threads = threads},
-                 (size_t)function->parameter_count * sizeof(uint64_t));
+                 (size_t)function->parameter_count * bytes);
   for (int i = 0; i < function->parameter_count; i++)
-    memcpy(&work->payload[i], parameters[i], sizeof(uint64_t));
+    memcpy((char *)work->payload + i * bytes, parameters[i], bytes);
   return 0;
 }
 
@@ -279,9 +318,34 @@ CudaResult cuEventDestroy_v2(CudaEvent event) {
   SERVE(NEVER_FAILS, (drain_device(), free(event), count_object(-1)));
 }
 
+static CudaResult record_event(CudaEvent event, CudaStream stream) {
+  *event = (struct CUevent_st){.stream = stream};
+  if (!stream->capture) queue_work(stream, &(Work){.event = event}, 0);
+  return 0;
+}
+
 CudaResult cuEventRecord(CudaEvent event, CudaStream handle) {
-  SERVE_STREAM(0, handle,
-               (event->has_happened = false, queue_work(stream, &(Work){.event = event}, 0), 0));
+  SERVE_STREAM(0, handle, record_event(event, stream));
+}
+
+static CudaResult await_event(CudaEvent event, CudaStream follower) {
+  if (!event->stream || event->has_happened) return 0;
+  if (!event->stream->capture) {
+    drain_stream(event->stream);
+  } else if (follower) {
+    follower->capture = event->stream->capture;
+  } else {
+    return ruin_capture(event->stream, "a wait for a captured event");
+  }
+  return 0;
+}
+
+CudaResult cuEventSynchronize(CudaEvent event) {
+  SERVE(UNSAFE_IN_CAPTURE, await_event(event, NULL));
+}
+
+CudaResult cuStreamWaitEvent(CudaStream handle, CudaEvent event, unsigned flags) {
+  SERVE_STREAM(0, handle, flags ? INVALID_VALUE : await_event(event, stream));
 }
 
 CudaResult cuEventElapsedTime(float *milliseconds, CudaEvent start, CudaEvent stop) {

@@ -5,11 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_STREAMS = 128, MAX_FUNCTIONS = 64, MAX_DEPTH = 8, OWN_CONTEXT = 2 };
+#include "runtime/tolerance.h"
+
+enum { MAX_STREAMS = 128, MAX_FUNCTIONS = 256, MAX_DEPTH = 8, OWN_CONTEXT = 2 };
 
 typedef struct Allocation {
   char *memory;
   size_t bytes;
+  CudaContext owner;
   struct Allocation *next;
 } Allocation;
 
@@ -39,14 +42,25 @@ void stand_in_reset(void) {
   memset(calls, 0, sizeof calls);
 }
 
+// By the name's address, so that counting costs less than the real driver's cheapest call.
 static long *call_count(const char *function) {
-  int i = 0;
-  while (calls[i].function && strcmp(calls[i].function, function) != 0) i++;
+  size_t i = (uintptr_t)function / 4 % MAX_FUNCTIONS;
+  while (calls[i].function && calls[i].function != function) i = (i + 1) % MAX_FUNCTIONS;
   calls[i].function = function;
   return &calls[i].count;
 }
 
-long stand_in_calls(const char *function) { return *call_count(function); }
+long stand_in_calls(const char *function) {
+  for (int i = 0; i < MAX_FUNCTIONS; i++) {
+    if (calls[i].function && strcmp(calls[i].function, function) == 0) return calls[i].count;
+  }
+  return 0;
+}
+
+CudaResult count_object(int change) {
+  stand_in.live_objects += change;
+  return 0;
+}
 
 CudaResult mistake(const char *what, CudaResult result) {
   if (!stand_in.mistake) fprintf(stderr, "stand-in libcuda: %s\n", stand_in.mistake = what);
@@ -108,17 +122,46 @@ CudaStream find_stream(CudaStream handle) {
   return handle->id && handle->context == current_context() ? handle : NULL;
 }
 
-Work *queue_work(CudaStream stream, const Work *work, size_t payload_bytes) {
-  Queue *queue = stream->capture ? &stream->capture->nodes : &stream->pending;
+static Work *append_work(Queue *queue, const Work *work, size_t payload_bytes) {
   Work *queued = malloc(sizeof *work + payload_bytes);
   *queued = *work;
+  queued->next = NULL;
+  queued->payload_bytes = payload_bytes;
   *(queue->last ? &queue->last->next : &queue->first) = queued;
   return queue->last = queued;
 }
 
+Work *queue_work(CudaStream stream, const Work *work, size_t payload_bytes) {
+  return append_work(stream->capture ? &stream->capture->nodes : &stream->pending, work,
+                     payload_bytes);
+}
+
+void copy_queue(Queue *to, const Queue *from) {
+  for (const Work *work = from->first; work; work = work->next) {
+    memcpy(append_work(to, work, work->payload_bytes)->payload, work->payload, work->payload_bytes);
+  }
+}
+
+static void compare_elements(const Comparison *comparison) {
+  uint64_t *verdict = (uint64_t *)(uintptr_t)comparison->verdict,
+           bytes = comparison->encoding.bytes;
+  bool is_device;
+  if (!is_valid_range((void *)(uintptr_t)comparison->got, comparison->size + 7, &is_device) ||
+      !is_valid_range((void *)(uintptr_t)comparison->want, comparison->size + 7, &is_device)) {
+    mistake("a comparison may read past its allocation", INVALID_VALUE);
+  }
+  for (uint64_t at = 0; at < comparison->size && *verdict < comparison->size - at; at += bytes) {
+    uint64_t got = 0, want = 0;
+    memcpy(&got, (void *)(uintptr_t)(comparison->got + at), bytes);
+    memcpy(&want, (void *)(uintptr_t)(comparison->want + at), bytes);
+    if (!tilert_agrees(comparison, got, want)) *verdict = comparison->size - at;
+  }
+}
+
 static void do_work(CudaStream stream, const Work *work) {
   if (work->event) {
-    *work->event = (struct CUevent_st){true, stream->microseconds};
+    work->event->has_happened = true;
+    work->event->microseconds = stream->microseconds;
     return;
   }
   bool evicts = work->function && strcmp(work->function->symbol, "tilert_evict") == 0;
@@ -126,6 +169,8 @@ static void do_work(CudaStream stream, const Work *work) {
     memmove(work->to, work->from, work->bytes);
   } else if (!work->function) {
     memset(work->to, work->filler, work->bytes);
+  } else if (strcmp(work->function->symbol, "tilert_compare") == 0) {
+    compare_elements((const Comparison *)work->payload);
   } else if (evicts || !stand_in.kernel) {
     stream->microseconds += 50;
   } else {
@@ -135,7 +180,7 @@ static void do_work(CudaStream stream, const Work *work) {
   stream->is_cache_cold = evicts;
 }
 
-static void discard_queue(Queue *queue) {
+void discard_queue(Queue *queue) {
   for (Work *work = queue->first, *next; work; work = next) {
     next = work->next;
     free(work);
@@ -153,13 +198,13 @@ void drain_device(void) {
   for (int i = 0; i <= OWN_CONTEXT; i++) drain_stream(&contexts[i].legacy_stream);
 }
 
-CudaResult allocate_memory(size_t bytes, void **memory) {
+CudaResult allocate_memory(size_t bytes, bool is_pinned, void **memory) {
   if (bytes == 0) return mistake("an allocation of no bytes", INVALID_VALUE);
-  if (bytes > stand_in.memory_bytes - bytes_in_use) return DRIVER_OUT_OF_MEMORY;
+  if (bytes + bytes_in_use > stand_in.memory_bytes) return DRIVER_OUT_OF_MEMORY;
   if (posix_memalign(memory, 256, bytes) != 0) return DRIVER_OUT_OF_MEMORY;
   memset(*memory, 0x5a, bytes < 1 << 20 ? bytes : 1 << 20);
   Allocation *allocation = malloc(sizeof *allocation);
-  *allocation = (Allocation){*memory, bytes, allocations};
+  *allocation = (Allocation){*memory, bytes, is_pinned ? NULL : current_context(), allocations};
   allocations = allocation;
   bytes_in_use += bytes;
   stand_in.live_objects++;
@@ -181,6 +226,14 @@ CudaResult free_memory(void *memory) {
   return 0;
 }
 
+CudaContext owner_of_memory(const void *memory) {
+  for (const Allocation *allocation = allocations; allocation; allocation = allocation->next) {
+    if ((uintptr_t)memory - (uintptr_t)allocation->memory < allocation->bytes)
+      return allocation->owner;
+  }
+  return NULL;
+}
+
 bool is_valid_range(const void *memory, size_t bytes, bool *is_device) {
   for (const Allocation *allocation = allocations; allocation; allocation = allocation->next) {
     size_t offset = (uintptr_t)memory - (uintptr_t)allocation->memory;
@@ -198,6 +251,9 @@ void stand_in_begin_capture(CudaStream stream) {
 
 CudaGraph stand_in_end_capture(CudaStream stream) {
   CudaGraph graph = stream->capture;
+  for (int i = 0; i < MAX_STREAMS; i++) {
+    if (streams[i].capture == graph) streams[i].capture = NULL;  // those that joined it
+  }
   stream->capture = NULL;
   if (!graph->is_ruined) return graph;
   stand_in_destroy_graph(graph);
@@ -220,6 +276,11 @@ void stand_in_destroy_graph(CudaGraph graph) {
     next = object->next;
     object->destroy(object->user);
     free(object);
+  }
+  for (CudaNode node = graph->children, next; node; node = next) {
+    next = node->next;
+    discard_queue(&node->work);
+    free(node);
   }
   discard_queue(&graph->nodes);
   free(graph);

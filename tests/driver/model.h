@@ -20,11 +20,13 @@ enum {
 struct CUevent_st {
   bool has_happened;
   double microseconds;
+  CudaStream stream;  // where it was last recorded
 };
 
 struct CUfunc_st {
   char symbol[256];
   int parameter_count;
+  size_t parameter_bytes;  // of each
   CudaContext context;
   CudaFunction next;
 };
@@ -48,7 +50,7 @@ typedef struct Work {
   CudaEvent event;
   void *to;
   const void *from;
-  size_t bytes;
+  size_t bytes, payload_bytes;
   unsigned char filler;
   uint64_t payload[];  // a launch's arguments, or what a copy read from the host
 } Work;
@@ -62,6 +64,18 @@ struct CUgraph_st {
   bool is_ruined;
   Queue nodes;
   CudaUserObject objects;
+  CudaNode children;  // the latest first
+};
+
+struct CUgraphNode_st {
+  Queue work;
+  CudaNode next, after[8];
+  size_t after_count;
+  bool is_placed;
+};
+
+struct CUgraphExec_st {
+  Queue work;
 };
 
 struct CUstream_st {
@@ -75,6 +89,7 @@ struct CUstream_st {
 
 struct CUctx_st {
   int device;
+  bool has_peer;
   struct CUstream_st legacy_stream;
 };
 
@@ -85,8 +100,22 @@ CudaResult begin_call(const char *function, unsigned traits);  // takes the lock
 CudaResult end_call(CudaResult result);
 CudaResult mistake(const char *what, CudaResult result);
 
+// Counts the call and checks `traits`; then evaluates `result` under the lock, and returns it.
+#define SERVE(traits, result)                          \
+  CudaResult refusal = begin_call(__func__, (traits)); \
+  return end_call(refusal ? refusal : (result))
+
+// The same, where `result` uses `stream`, the one that `handle` stands for.
+#define SERVE_STREAM(traits, handle, result) \
+  CudaStream stream;                         \
+  SERVE(NEEDS_CONTEXT | (traits),            \
+        (stream = find_stream(handle))       \
+            ? (result)                       \
+            : mistake("a stream of no or another context", INVALID_HANDLE))
+
 CudaContext primary_context(int device);
 CudaContext current_context(void);
+CudaResult count_object(int change);
 void push_context(CudaContext context);
 CudaContext pop_context(void);
 CudaEnum exchange_capture_mode(CudaEnum mode);
@@ -94,11 +123,14 @@ CudaEnum exchange_capture_mode(CudaEnum mode);
 CudaStream create_stream(void);
 CudaStream find_stream(CudaStream handle);  // NULL if it is not of the current context
 Work *queue_work(CudaStream stream, const Work *work, size_t payload_bytes);
+void copy_queue(Queue *to, const Queue *from);
+void discard_queue(Queue *queue);
 void drain_stream(CudaStream stream);
 void drain_device(void);
 CudaResult ruin_capture(CudaStream stream, const char *why);
 
-CudaResult allocate_memory(size_t bytes, void **memory);
+CudaResult allocate_memory(size_t bytes, bool is_pinned, void **memory);
+CudaContext owner_of_memory(const void *memory);  // NULL for the host's, pinned or not
 CudaResult free_memory(void *memory);
 // Sets `is_device`. False if the range starts in an allocation and leaves it.
 bool is_valid_range(const void *memory, size_t bytes, bool *is_device);

@@ -4,7 +4,8 @@
 //   - new memory is not zero, and copies must stay within one allocation;
 //   - a destroyed stream's handle is reused at once;
 //   - during a capture in the global mode, what allocates, loads or waits ruins the capture unless
-//     its thread is in the relaxed mode.
+//     its thread is in the relaxed mode;
+//   - a graph's nodes run as late as their dependencies let them, so a missing one shows.
 // A kernel is whatever `stand_in.kernel` does, and takes the time that it returns.
 #ifndef TESTS_DRIVER_STAND_IN_H
 #define TESTS_DRIVER_STAND_IN_H
@@ -31,7 +32,9 @@ typedef struct {
   double (*kernel)(const StandInLaunch *launch);  // returns microseconds
   const char *too_large;                          // a kernel that cannot launch
   long failing_call;                              // counts down; the call that takes it to 0 fails
+  bool discards_launches;                         // for timing the host's side alone
   // What it has seen.
+  int prefetched_to;
   const char *mistake;  // the first, or NULL
   int live_objects;     // allocations, modules, streams, events and references to contexts
 } StandIn;

@@ -32,7 +32,8 @@ def test_fuzzing_finds_nothing(target, seed, tmp_path):
 
 def test_sixteen_threads_do_not_race(tmp_path):
     driver, program = tmp_path / "libcuda.so.1", tmp_path / "threads"
-    model = [ROOT / f"tests/driver/{name}.c" for name in ("model", "functions")]
+    model = [ROOT / f"tests/driver/{name}.c" for name in ("model", "functions", "graphs")]
+    model += [ROOT / f"runtime/{name}.c" for name in ("tolerance", "value")]
     shared = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", f"-I{ROOT}"]
     succeed("cc", "-fsanitize=thread", "-D_GNU_SOURCE", *shared, *model, "-o", driver)
     tests = [

@@ -3,10 +3,12 @@
 import ctypes as c
 import functools
 import os
+import warnings
 from pathlib import Path
 
 MAX_RANK, MAX_INPUTS = 8, 512
 BEST = -1
+BAD_CACHE = 9
 SCALAR, IN, OUT, INOUT = range(4)
 NUMBER, TENSOR, PLANNED, TYPE = range(4)
 TYPE_NAMES = "any bool i32 u32 i64 u64 f32 f64 i8 u8 i16 u16 f16 bf16 f8e4m3 f8e5m2".split()  # noqa: SIM905
@@ -118,8 +120,11 @@ def library_path() -> Path:
 def raise_failure(status: int, *_: object) -> int:
     if status == 0:
         return status
-    kind = {1: RefusedError, 2: FaultError}.get(status, Error)
-    raise kind(library().tilert_message().decode(errors="replace"))
+    message = library().tilert_message().decode(errors="replace")
+    if status == BAD_CACHE:
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return status
+    raise {1: RefusedError, 2: FaultError}.get(status, Error)(message)
 
 
 @functools.cache

@@ -168,7 +168,7 @@ static const char *chosen_image(int capability, const char *const *arches, int c
   tilert_image images[4];
   for (int i = 0; i < count; i++) {
     snprintf(manifests[i], sizeof manifests[i],
-             "tilec-manifest 1\ntarget cuda s%s\nkernel %d own 0 0\nprogram 0\nend\n",
+             "tilec-manifest 1\ntarget cuda s%s\nkernel %d own 0 fixed\nprogram 0\nend\n",
              arches[i] + 1, i);
     images[i] = (tilert_image){manifests[i], *arches[i] == 'S' ? "\177ELF" : ".version", 4, NULL};
   }
@@ -200,7 +200,7 @@ static void the_best_image_that_the_gpu_can_run_is_chosen(void) {
 static void the_drivers_log_explains_bad_ptx(void) {
   Fixture fixture = open_gpu(1);
   tilert_image image = {.manifest =
-                            "tilec-manifest 1\ntarget cuda sm_80\nkernel k own 0 0\nprogram "
+                            "tilec-manifest 1\ntarget cuda sm_80\nkernel k own 0 fixed\nprogram "
                             "0\nconfig 0\nstage 0 k 32 0\n"
                             "program 2\nconstant 0 1\nallow 0\nreserve 1 1\nlaunch 0 0\nend\n",
                         .code = ".version 8.7\n// tilec unit 0\ninvalid\n// tilec manifest\n"};

@@ -15,21 +15,21 @@
   "context 10 first_site\n constant 11 1\n launch 0 2 0 1 6 7 8 9 10 2\n launch 1 11 1 6 7 2\n"
 
 static const char kernels[] =
-    "kernel add own 3 0\n scalar amount i32 0 1\n tensor y i32 1 inout 1 0\n extent 2 N 1 1\n"
+    "kernel add own 3 fixed\n scalar amount i32 0 1\n tensor y i32 1 inout 1 0\n extent 2 N 1 1\n"
     "size N 2\n program 3\n"
     ADD_CONFIGURATION(0, 0, "constant 4 1")
     ADD_CONFIGURATION(1, 1, "constant 4 1")
     ADD_CONFIGURATION(2, 2, "lt i64 4 3 2")
-    "kernel count_down own 1 0\n tensor y i32 0 inout 1 0\n extent 1 1 0 0\n program 2\n constant 1 1\n"
+    "kernel count_down own 1 fixed\n tensor y i32 0 inout 1 0\n extent 1 1 0 0\n program 2\n constant 1 1\n"
     "config 3\n stage 4 decrement 1 1\n program 4\n constant 1 1\n allow 1\n reserve 2 2\n"
     "read i32 3 0\n jump_unless 3 7\n launch 0 1 0\n jump 3\n"
-    "kernel split own 4 0\n tensor y i32 0 inout 1 0\n extent 3 N 1 1\n scalar lo i64 1\n"
+    "kernel split own 4 fixed\n tensor y i32 0 inout 1 0\n extent 3 N 1 1\n scalar lo i64 1\n"
     "scalar hi i64 2\n size N 3\n require 4 split.tile 2 lo%20!=%20-1\n"
     "program 5\n constant 4 -1\n ne i64 4 1 4\n"
     "config 4\n stage 5 split 1 5\n spawn split.tile 9 split 0 i64 i64\n"
     "program 8\n constant 4 1\n allow 4\n reserve 5 5\n context 6 queue\n context 7 first_site\n"
     "launch 0 4 0 1 2 6 7\n"
-    "kernel huge own 1 0\n scalar blocks i64 0\n program 1\n"
+    "kernel huge own 1 fixed\n scalar blocks i64 0\n program 1\n"
     "config 5\n stage 6 huge 32 0\n program 3\n constant 1 1\n allow 1\n reserve 2 2\n launch 0 0\n"
     "end\n";
 
@@ -210,4 +210,15 @@ bool all_equal(const Fixture *fixture, int32_t value) {
     if (fixture->y[i] != value) return false;
   }
   return true;
+}
+
+void on_each_device(int64_t count, void (*test)(Fixture *fixture)) {
+  static const char *const devices[] = {"cpu", "ref", "ref:f64", "sim:sm_80", "cuda:1"};
+  for (int i = 0; i < COUNT_OF(devices); i++) {
+    reset_script();
+    Fixture fixture;
+    ASSERT_OK(open_fixture(&fixture, devices[i], count));
+    test(&fixture);
+    finish_fixture(&fixture);
+  }
 }

@@ -53,6 +53,12 @@ tilert_status launch_add(const Fixture *fixture, tilert_stream *stream, int32_t 
 tilert_status launch_split(const Fixture *fixture, int64_t lo, int64_t hi);
 bool all_equal(const Fixture *fixture, int32_t value);
 
+void on_each_device(int64_t count, void (*test)(Fixture *fixture));
+#define DEVICE_TEST(name, count)                               \
+  static void name##_on(Fixture *fixture);                     \
+  static void name(void) { on_each_device(count, name##_on); } \
+  static void name##_on(Fixture *fixture)
+
 // Loads a manifest that follows the `target` line, on a device whose stages do nothing.
 tilert_status load_text(tilert_device *device, const char *text, tilert_module **module);
 

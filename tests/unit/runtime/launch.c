@@ -4,22 +4,6 @@
 #include "runtime/reports.h"
 #include "tests/unit/runtime/fixture.h"
 
-static void on_each_device(int64_t count, void (*test)(Fixture *fixture)) {
-  static const char *const devices[] = {"cpu", "ref", "ref:f64", "sim:sm_80", "cuda:1"};
-  for (int i = 0; i < COUNT_OF(devices); i++) {
-    reset_script();
-    Fixture fixture;
-    ASSERT_OK(open_fixture(&fixture, devices[i], count));
-    test(&fixture);
-    finish_fixture(&fixture);
-  }
-}
-
-#define DEVICE_TEST(name, count)                               \
-  static void name##_on(Fixture *fixture);                     \
-  static void name(void) { on_each_device(count, name##_on); } \
-  static void name##_on(Fixture *fixture)
-
 DEVICE_TEST(tuning_leaves_an_inout_tensor_as_after_one_launch, 10007) {
   ASSERT_OK(launch_add(fixture, fixture->stream, 3, TILERT_BEST));
   ASSERT_OK(tilert_synchronize(fixture->stream));

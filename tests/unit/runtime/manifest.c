@@ -7,7 +7,7 @@
 static const char sound[] =
     "tilec-manifest 1\n"
     "target cpu x86-64 avx2\n"
-    "kernel copy own 2 7\n"
+    "kernel copy own 2 fixed\n"
     "  tensor x f32 0 in 1 0\n"
     "    extent 1 N 1 1\n"
     "  size N 1\n"

@@ -3,13 +3,13 @@
 
 // kernel k(out y: f32[N - 1, D], b: optional f32[D]) case D = {2, 4}; with b only for D = 4.
 // Each specialisation launches its own count of blocks.
-#define SPECIALIZATION(d, absent, blocks)                                                 \
-  "kernel k own 4 0\n tensor y f32 0 out 2 0\n extent 4 N%20-%201 1 1\n extent 3 D 2 2\n" \
-  "tensor b f32 1 in 1 0 optional " absent                                                \
-  "\n extent 3 D 2 2\n size N 2\n size D 3\n"                                             \
-  "case D " #d " 3 " #d                                                                   \
-  "\n program 5\n constant 4 1\n sub i64 4 2 4\n config 0\n"                              \
-  "stage 0 k 1 0\n program 7\n constant 4 100\n ne i64 4 2 4\n allow 4\n reserve 5 5\n"   \
+#define SPECIALIZATION(d, absent, blocks)                                                     \
+  "kernel k own 4 fixed\n tensor y f32 0 out 2 0\n extent 4 N%20-%201 1 1\n extent 3 D 2 2\n" \
+  "tensor b f32 1 in 1 0 optional " absent                                                    \
+  "\n extent 3 D 2 2\n size N 2\n size D 3\n"                                                 \
+  "case D " #d " 3 " #d                                                                       \
+  "\n program 5\n constant 4 1\n sub i64 4 2 4\n config 0\n"                                  \
+  "stage 0 k 1 0\n program 7\n constant 4 100\n ne i64 4 2 4\n allow 4\n reserve 5 5\n"       \
   "constant 6 " #blocks "\n launch 0 6\n"
 
 static const char text[] =
