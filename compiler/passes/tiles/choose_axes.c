@@ -18,7 +18,7 @@ static int choose_threads(const Target *target, Extent extent) {
     MOST = 32
   };  // for each thread; the last two are elements
   int64_t each = extent.bytes_read ? BYTES_IN_FLIGHT / extent.bytes_read : MOST;
-  if (extent.loads > 4 && each > 4) each = 4;
+  if (extent.loads > 6 && each > 4) each = 4;
   each = each < FEWEST ? FEWEST : each > MOST ? MOST : each;
   if (extent.elements <= 512 && each > 4) each = 4;
   int64_t wanted = extent.is_heavy ? extent.elements : extent.elements / each;

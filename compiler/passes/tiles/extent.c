@@ -14,15 +14,14 @@ bool may_be_axis(const Node *node) {
 }
 
 // Loads of one tensor that follow each other mostly overlap, and their bytes count once.
-static void count_loads(Extent *extent, const Region *region) {
-  const Node *previous = NULL;
-  EACH_STATEMENT (load, region) {
-    if (load->operation != IR_LOAD || load->operands[0]->operation != IR_TENSOR) continue;
-    extent->loads++;
-    if (load->operands[0] != previous)
-      extent->bytes_read += type_bytes(load->operands[0]->buffer->element);
-    previous = load->operands[0];
-  }
+static bool count_load(Node *load, void *state) {
+  Extent *extent = state;
+  if (load->operation != IR_LOAD || load->operands[0]->operation != IR_TENSOR) return false;
+  extent->loads++;
+  if (load->operands[0] != extent->last_read)
+    extent->bytes_read += type_bytes(load->operands[0]->buffer->element);
+  extent->last_read = load->operands[0];
+  return false;
 }
 
 Extent measure_axes(const Region *region) {
@@ -33,7 +32,7 @@ Extent measure_axes(const Region *region) {
       if (may_be_axis(statement)) {
         own.is_heavy |= own.elements == 1 && holds_loop(statement->regions[0]);
         own.is_asked |= statement->loop->over_block;
-        if (own.elements == 1) count_loads(&own, statement->regions[0]);
+        if (own.elements == 1) find_statement(statement->regions[0], count_load, &own);
         if (__builtin_mul_overflow(own.elements, loop_bound(statement), &own.elements))
           own.elements = INT64_MAX;
       }

@@ -12,8 +12,9 @@ enum {
 typedef struct {
   int64_t elements;       // of the largest nest of axes
   int loads, bytes_read;  // from tensors, by each of those
-  bool is_asked;          // one of them is over a block
-  bool is_heavy;          // each element runs a loop
+  const Node *last_read;
+  bool is_asked;  // one of them is over a block
+  bool is_heavy;  // each element runs a loop
 } Extent;
 
 bool may_be_axis(const Node *node);
