@@ -12,6 +12,7 @@ from tests.generator.differential import (
     Failures,
     as_test,
     batch,
+    devices_for,
     find_failures,
     kind_of,
     shrink,
@@ -31,23 +32,24 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m tests.generator", description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000, help=f"rounded up to {BATCH}")
-    parser.add_argument("--devices", default=f"cpu,{SIMULATOR}")
+    parser.add_argument("--devices", help="by default cpu, and each simulator in turn")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--shrink", type=int, default=1, help="how many failures of each kind")
     options = parser.parse_args()
-    devices = tuple(options.devices.split(","))
-    jobs = [(seed, devices) for seed in range(options.first, options.first + options.count, BATCH)]
+    named = tuple(options.devices.split(",")) if options.devices else None
+    seeds = range(options.first, options.first + options.count, BATCH)
+    jobs = [(seed, named or devices_for(seed, ("cpu", SIMULATOR))) for seed in seeds]
 
     kinds, tiled = defaultdict(list), 0
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(options.jobs) as pool:
         tempfile.tempdir = folder  # the workers end without removing their files
-        for failures, count in pool.map(try_batch, jobs):
+        for (_, devices), (failures, count) in zip(jobs, pool.map(try_batch, jobs), strict=True):
             tiled += count
             for name, failure in failures.items():
                 print(f"{name}: {failure}", flush=True)
-                kinds[kind_of(failure)].append((generate(name, int(name[1:])), failure))
+                kinds[kind_of(failure)].append((generate(name, int(name[1:])), failure, devices))
         shortest = [
-            (*failed, devices)
+            failed
             for alike in kinds.values()
             for failed in sorted(alike, key=lambda f: len(f[0].source))[: options.shrink]
         ]

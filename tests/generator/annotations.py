@@ -27,6 +27,8 @@ def annotate(
     freedom: Freedom,
 ) -> tuple[list[str], int]:
     """Returns the annotations, and the room that they leave for tiles further in."""
+    if not scope.annotated:
+        return [], scope.room
     annotations, room, count = [], scope.room, len(iterators)
 
     def maybe(probability: float, name: str, arguments: tuple[int, ...]) -> None:

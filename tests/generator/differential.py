@@ -14,7 +14,7 @@ import numpy as np
 from tests.generator.model import LARGEST_INPUT, Parameter
 from tests.generator.program import Launch, Program, generate, length
 from tests.support.build import CompileError, compiled, scratch_file, tilec
-from tests.support.devices import GPU, GPU_ARCH, arch_of
+from tests.support.devices import CLUSTER_SIMULATOR, GPU, GPU_ARCH, SIMULATOR, arch_of
 from tests.support.elements import Tensor, encode
 from tests.support.launch import LAUNCH_ERRORS, Arguments, run_everywhere
 
@@ -28,12 +28,29 @@ def batch(first_seed: int) -> list[Program]:
     return [generate(f"k{seed}", seed) for seed in range(first_seed, first_seed + BATCH)]
 
 
+def devices_for(first_seed: int, devices: tuple[str, ...]) -> tuple[str, ...]:
+    """Every other batch is simulated on a target that has clusters."""
+    simulator = CLUSTER_SIMULATOR if first_seed // BATCH % 2 else SIMULATOR
+    return tuple(simulator if device == SIMULATOR else device for device in devices)
+
+
 def source_file(programs: list[Program]) -> Path:
     return scratch_file(f"{programs[0].name}.tile", "\n".join(p.source for p in programs))
 
 
 def module_options(devices: tuple[str, ...]) -> tuple[str, ...]:
     return "--arch", ",".join(["ref", *map(arch_of, devices)])
+
+
+def random_strides(
+    shape: list[int], launch: Launch, random: np.random.Generator
+) -> tuple[int, ...]:
+    """Most launches have every view row-major, or every one column-major. Some views have gaps."""
+    axes = np.arange(len(shape))
+    order = (axes[::-1], axes, random.permutation(axes))[launch.seed % 3]
+    step, padding = ((1, 0), (1, 0), (1, 1), (1, 8), (2, 1))[random.integers(5)]
+    steps = np.cumprod([step, *(max(1, shape[axis] + padding) for axis in order)])
+    return tuple(int(step) for step in steps[np.argsort(order)])
 
 
 def random_argument(parameter: Parameter, launch: Launch) -> Tensor | float:
@@ -49,11 +66,7 @@ def random_argument(parameter: Parameter, launch: Launch) -> Tensor | float:
     if element in ("f16", "f32", "f64") and random.random() < 0.05:
         special = random.choice([np.nan, np.inf, -np.inf], shape)
         values = np.where(random.random(shape) < 0.02, special, values)
-    strides = None
-    if parameter.strided:  # column-major or row-major, with gaps
-        order = np.argsort(random.random(len(shape)))
-        steps = np.cumprod([random.integers(1, 3), *(shape[axis] + 1 for axis in order)])
-        strides = tuple(int(step) for step in steps[np.argsort(order)])
+    strides = random_strides(shape, launch, random) if parameter.strided else None
     aligned = launch.seed % 2 == 0 or random.random() < 0.5
     return Tensor(
         encode(values, element), element, 0 if aligned else int(random.integers(1, 4)), strides
@@ -183,8 +196,11 @@ def as_test(program: Program, failure: str) -> str:
 
 
 def tiled_programs(programs: list[Program]) -> int:
-    """How many avoid the fallback: by `--explain`, a stage is tiled and none is declined."""
+    """How many have a tiled stage, and none that is declined, in their first configuration."""
     if not programs:
         return 0
-    explanations = tilec(source_file(programs), "--arch", GPU_ARCH, "--explain").split("\nkernel ")
-    return sum(", tiled: " in text and "takes the fallback" not in text for text in explanations)
+    explained = tilec(source_file(programs), "--arch", GPU_ARCH, "--explain")
+    first: dict[str, str] = {}
+    for text in f"\n{explained}".split("\nkernel ")[1:]:
+        first.setdefault(text.split()[0], text)
+    return sum(", tiled: " in text and "takes the fallback" not in text for text in first.values())

@@ -203,7 +203,9 @@ def leaf(draft: Draft, scope: Scope, wide: str) -> Value:
         if kind == "value":
             return converted(choices.pick(scope.values[::-1]), wide)
         if kind == "iterator":
-            return converted(Value(choices.pick(scope.iterators).name, "i64", 1 << 12), wide)
+            return converted(
+                Value(choices.pick(scope.iterators).name, "i64", MOST_ITERATIONS), wide
+            )
         if kind == "scalar":
             draft.parameters.append(Parameter(name := draft.fresh("s"), wide, None))
             return Value(name, wide, LARGEST_INPUT)
@@ -283,7 +285,7 @@ def reduction(draft: Draft, scope: Scope, wide: str, depth: int) -> Value:
     test = f" if {condition(draft, loop.inner)}" if choices.chance(0.2) else ""
     text = f"{name}({value} for {loop}{test})"
     if indexed:
-        return converted(Value(text, "i64", 1 << 12), wide)
+        return converted(Value(text, "i64", MOST_ITERATIONS), wide)
     return Value(text, wide, value.bound)
 
 

@@ -18,6 +18,10 @@ FLOATS = ("f32", "f64")
 INTEGERS = ("i32", "i64", "u32", "u64")
 NARROW = {"i32": ("u8", "i8", "i16", "u16"), "f32": ("f16", "bf16", "f8e4m3", "f8e5m2")}
 
+# What patterns take, the plainest first.
+ELEMENTS = ("f32", "u8", "bf16", "i64", "i32", "f16", "i16", "f64", "i8")
+TILES = (32, 8, 16, 64, 128, 256, 512, 24, 100)
+
 
 def value_type(element: str) -> str:
     return next((wide for wide, narrow in NARROW.items() if element in narrow), element)
@@ -78,6 +82,15 @@ class Scope:
     views: tuple[View, ...] = ()
     room: int = 2048  # how many times the tiles around here may still be multiplied
     in_function: bool = False
+    annotated: bool = True  # else the compiler chooses the schedule
+
+    @property
+    def indices(self) -> list[str]:
+        return [iterator.name for iterator in self.iterators]
+
+    @property
+    def extents(self) -> list[str]:
+        return [iterator.extent for iterator in self.iterators]
 
     def with_values(self, *values: Value) -> "Scope":
         return replace(self, values=self.values + values)
@@ -110,6 +123,10 @@ class Draft:
     functions: list[str] = field(default_factory=list)
     nests: set[tuple[str, ...]] = field(default_factory=set)  # the extents of each loop nest
     shared: list[View] = field(default_factory=list)  # what several iterations accumulate into
+    clauses: list[str] = field(default_factory=list)
+    lengths: dict[str, tuple[int, ...]] = field(default_factory=dict)  # for sizes that need them
+    strided_odds: float = 0.08
+    cluster_odds: float = 0.03
     names: int = 0
 
     def fresh(self, stem: str) -> str:
@@ -126,7 +143,7 @@ class Draft:
 
     def tensor(self, mode: str, element: str, extents: list[str]) -> str:
         name = self.fresh("y" if mode else "x")
-        strided = self.choices.chance(0.08) and bool(extents)
+        strided = self.choices.chance(self.strided_odds) and bool(extents)
         self.parameters.append(Parameter(name, element, tuple(extents), mode, strided))
         return name
 

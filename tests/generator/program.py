@@ -4,11 +4,28 @@ import math
 import re
 from dataclasses import dataclass
 
+from tests.generator import folds, maps
 from tests.generator.choices import Choices, Tree
 from tests.generator.model import MOST_ITERATIONS, SIZES, Draft, Parameter, Scope
 from tests.generator.statements import braced, sequence
 
 LENGTHS = (1, 0, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 32, 33, 48, 64, 65, 100, 128, 129, 260, 1031)
+
+# The odds of each pattern, and of none.
+PATTERNS = [
+    (3, maps.stencil),
+    (3, maps.records),
+    (2, maps.transposition),
+    (2, maps.broadcast),
+    (3, maps.chain),
+    (1, maps.siblings),
+    (5, folds.row_passes),
+    (5, folds.scans),
+    (2, folds.histogram),
+    (2, folds.columns),
+    (2, folds.pipelined),
+]
+PATTERNLESS = 30
 
 
 @dataclass(frozen=True)
@@ -33,25 +50,41 @@ def length(extent: str, sizes: dict[str, int]) -> int:
 
 
 def pick_launch(draft: Draft) -> Launch:
-    sizes = {size: draft.choices.pick(LENGTHS) for size in SIZES}
+    sizes = {size: draft.choices.pick(draft.lengths.get(size, LENGTHS)) for size in SIZES}
     for nest in sorted(draft.nests):
         while math.prod(length(extent, sizes) for extent in nest) > MOST_ITERATIONS:
-            longest = max((extent for extent in nest if extent in sizes), key=lambda s: sizes[s])
+            longest = max(re.findall("[A-Z]", " ".join(nest)), key=lambda size: sizes[size])
             sizes[longest] = sizes[longest] * 2 // 3
     return Launch(sizes, draft.choices.pick(range(64)))
 
 
+def statements(draft: Draft, scope: Scope) -> list[str]:
+    """Any at all, or else a pattern and perhaps some after it."""
+    pattern = draft.choices.weighted([(PATTERNLESS, None), *PATTERNS])
+    if not pattern:
+        return sequence(draft, scope).lines
+    with draft.choices.part(pattern.__name__):
+        code = pattern(draft, scope)
+    return code.lines + (sequence(draft, code.scope).lines if draft.choices.chance(0.1) else [])
+
+
 def generate(name: str, source: int | Tree) -> Program:
     draft = Draft(name, Choices(source))
-    body = sequence(draft, Scope()).lines
+    annotated = not draft.choices.chance(0.15)
+    if draft.choices.chance(0.1):
+        draft.strided_odds = 0.7
+    body = statements(draft, Scope(annotated=annotated))
     # A size must follow from a shape.
     extents = {extent for parameter in draft.parameters for extent in parameter.extents or ()}
     for size in SIZES:
         mentioned = re.search(rf"\b{size}\b", " ".join([*body, *extents]))
         if mentioned and size not in extents:
             draft.parameters.append(Parameter(f"shape_{size}", "u8", (size,)))
-    warps = draft.choices.pick((None, 1, 1, 2, 2, 4, 3, 8))
-    clauses = f" const warps = {warps};" if warps else ""
+    if annotated and (warps := draft.choices.pick((None, 1, 1, 2, 2, 4, 3, 8))):
+        draft.clauses.append(f"const warps = {warps};")
+    if annotated and draft.choices.chance(draft.cluster_odds):
+        draft.clauses.append(f"const cluster = {draft.choices.pick((2, 4, 8, 3))};")
+    clauses = "".join(f" {clause}" for clause in draft.clauses)
     opening = f"kernel {name}({', '.join(map(str, draft.parameters))}){clauses}"
     text = "\n".join([*draft.functions, *braced(opening, body), ""])
     launches = [pick_launch(draft) for _ in draft.choices.parts("launch", (0, 1))]

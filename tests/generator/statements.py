@@ -24,6 +24,7 @@ from tests.generator.model import (
     FLOATS,
     LARGEST_INPUT,
     LARGEST_TERM,
+    MOST_ITERATIONS,
     Axis,
     Block,
     Draft,
@@ -114,7 +115,8 @@ def loop(draft: Draft, scope: Scope) -> Code:
     body = sequence(draft, head.inner)
     if draft.choices.chance(0.06):
         body.lines.insert(0, f"if {condition(draft, head.inner)} {{ continue; }}")
-    if draft.choices.chance(0.05) and len(draft.shared) == shared and "@serial" not in head.text:
+    may_promise = scope.annotated and len(draft.shared) == shared and "@serial" not in head.text
+    if draft.choices.chance(0.05) and may_promise:
         head = replace(head, text=f"{head} @independent")
     return closed(scope, head, body)
 
@@ -194,7 +196,7 @@ def accumulator(draft: Draft, scope: Scope) -> Code:
 
 
 def compaction(draft: Draft, scope: Scope) -> Code:
-    count = Value(draft.fresh("v"), "i64", 1 << 12)
+    count = Value(draft.fresh("v"), "i64", MOST_ITERATIONS)
     head = header(draft, scope, Freedom.IN_ORDER, most=1)
     value = expression(draft, head.inner, draft.number_type(), 1)
     kept = draft.tensor("out", value.type, [i.extent for i in head.inner.iterators])
@@ -272,7 +274,7 @@ def pair(draft: Draft, scope: Scope) -> Code:
         value = expression(draft, head.inner, wide, 1)
         if kind == "at":
             text = f"{choices.pick(('max_at', 'min_at'))}({value} for {head})"
-            types = [(wide, value.bound if wide in FLOATS else math.inf), ("i64", 1 << 12)]
+            types = [(wide, value.bound if wide in FLOATS else math.inf), ("i64", MOST_ITERATIONS)]
         else:
             function = draft.function("compose", COMPOSE)
             scale, shift = converted(value, "i32"), leaf(draft, head.inner, "i32")
@@ -294,8 +296,8 @@ def row_call(draft: Draft, scope: Scope) -> Code:
     extent = pick_extent(draft, scope)
     extents = [*(iterator.extent for iterator in scope.iterators), extent]
     draft.nests.add(tuple(extents))
-    tile = f"@tile({tile_size(draft.choices, scope.room)})"
-    lines = [f"let top = max(row[i] for i in L {tile});", f"for i in L {tile} {{ row[i] -= top; }}"]
+    tile = f" @tile({tile_size(draft.choices, scope.room)})" * scope.annotated
+    lines = [f"let top = max(row[i] for i in L{tile});", f"for i in L{tile} {{ row[i] -= top; }}"]
     function = draft.function("lower", "\n".join(braced("(inout row: i32[L])", lines)))
     draft.parameters.append(Parameter(name := draft.fresh("y"), "i32", tuple(extents), "inout"))
     row = View(name, "i32", (), 0).at([iterator.name for iterator in scope.iterators])
@@ -370,6 +372,7 @@ def sequence(draft: Draft, scope: Scope) -> Code:
     lines: list[str] = []
     with draft.choices.part("sequence"):
         for _ in draft.choices.parts("statement", (7, 2, 0.5)):
-            code = statement(draft, scope)
-            lines, scope = lines + code.lines, code.scope
+            annotated = scope.annotated and not draft.choices.chance(0.04)
+            code = statement(draft, replace(scope, annotated=annotated))
+            lines, scope = lines + code.lines, replace(code.scope, annotated=scope.annotated)
     return Code(lines, scope)

@@ -8,22 +8,23 @@ from tests.generator.differential import (
     GPU_SEEDS,
     as_test,
     batch,
+    devices_for,
     find_failures,
     shrink,
     tiled_programs,
 )
-from tests.generator.program import generate
+from tests.generator.program import PATTERNS, generate
 from tests.support.build import USES_PREBUILT, compiled, scratch_file
-from tests.support.devices import devices
+from tests.support.devices import SIMULATOR, devices
 from tests.support.launch import run_everywhere
 
-QUICK_SEEDS = range(0, 300, BATCH)
+QUICK_SEEDS = range(0, 150, BATCH)
 LONG_SEEDS = range(0, 20_000, BATCH)
 
 
 def check_batch(first_seed):
     programs = batch(first_seed)
-    tested = tuple(device for device in devices() if device != "ref")
+    tested = devices_for(first_seed, tuple(device for device in devices() if device != "ref"))
     failures = find_failures(programs, tested)
     for program in programs:
         if failure := failures.get(program.name):
@@ -46,6 +47,18 @@ def test_long_set(first_seed):
 def test_most_programs_avoid_the_fallback():
     tiled = sum(tiled_programs(batch(seed)) for seed in QUICK_SEEDS)
     assert tiled >= 0.8 * len(QUICK_SEEDS) * BATCH
+
+
+def test_the_quick_set_has_every_pattern_and_programs_with_none():
+    programs = [program for seed in QUICK_SEEDS for program in batch(seed)]
+    patterns = {part.label for program in programs for part in program.tree.children}
+    assert {pattern.__name__ for _, pattern in PATTERNS} <= patterns
+    assert sum("@" not in program.source for program in programs) >= 15
+
+
+def test_the_quick_set_simulates_clusters():
+    seeds = [seed for seed in QUICK_SEEDS if devices_for(seed, (SIMULATOR,)) != (SIMULATOR,)]
+    assert sum("const cluster" in p.source for seed in seeds for p in batch(seed)) >= 3
 
 
 def test_a_recorded_tree_gives_the_same_program():
