@@ -115,6 +115,12 @@ tilert_status tilert_consult_history(const char *path, const Field *field, bool 
   return status;
 }
 
+// A time too short to count is still not 0, which means none.
+static int64_t nanoseconds_of(const Candidate *candidate) {
+  int64_t rounded = (int64_t)(candidate->median * 1000 + 0.5);
+  return rounded + (rounded == 0 && candidate->count > 0);
+}
+
 static void write_entry(Text *entry, const Result *head, const Field *field) {
   tilert_write(entry, "result %s\n  device %s\n  key %s\n  shape %s\n", head->kernel, head->device,
                head->key, head->shape);
@@ -122,7 +128,7 @@ static void write_entry(Text *entry, const Result *head, const Field *field) {
     const Configuration *configuration = &field->call->kernel->configurations[each->configuration];
     if (each->fate == FATE_OPEN) continue;
     tilert_write(entry, "  %-7s %9" PRId64 " ns %s %s\n", tilert_fate_names[each->fate],
-                 (int64_t)(each->median * 1000 + 0.999), configuration->hash, configuration->text);
+                 nanoseconds_of(each), configuration->hash, configuration->text);
   }
   tilert_write(entry, "end\n");
 }

@@ -50,7 +50,7 @@ static bool has_setting(Arena *arena, const Kernel *kernel, const char *wanted) 
 static bool is_chosen(Arena *arena, const Kernel *kernel, const Spans *choice) {
   for (int index = 0; index < choice->count; index++)
     if (!has_setting(arena, kernel, span_text(arena, choice->items[index]))) return false;
-  return !kernel->dropped;
+  return !kernel->dropped && !is_covered(arena, kernel, &(Kernels){0});  // some launch allows it
 }
 
 static int place_among(const Kernels *kernels, const Kernel *kernel) {

@@ -88,6 +88,7 @@ bool package_header(Arena *arena, Diagnostics *diagnostics, const Build *builds,
   }
   text_format(&text,
               "#pragma GCC diagnostic pop\nstatic const tilert_image %s_images[] = {\n%s};\n"
+              "#ifdef __cplusplus\nextern\n#endif\n"
               "__attribute__((weak)) const tilert_images %s = {%d, %d, %s_images};\n#endif\n",
               symbol, text_string(&list), symbol, MODULE_VERSION, images.count, symbol);
   *file = (Bytes){text.bytes, text.size};

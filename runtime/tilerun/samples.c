@@ -1,5 +1,6 @@
 #include "runtime/tilerun/samples.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,26 +79,46 @@ static int list_choices(const Result *const *results, int count, uint64_t mask, 
   return found;
 }
 
-// Leaves out, while it can, the setting without which the fewest choices remain.
-static uint64_t telling_settings(const Result *const *results, int count) {
-  char **choices = allocate_zeroed(count_outcomes(results, count), sizeof *choices);
-  int words = count_words(results[0]->outcomes[0].settings), fewest = INT32_MAX;
-  uint64_t best = UINT64_MAX;
-  for (uint64_t mask = 0; mask != best;) {
-    mask = best;
-    for (int word = words; word >= 0; word--) {
-      uint64_t fewer = word == words ? mask : mask & ~(UINT64_C(1) << word);
-      bool is_enough = true;
-      for (int i = 0; is_enough && word < words && i < count; i++) {
-        is_enough = tells_apart(results[i], fewer);
-      }
-      int found = is_enough ? list_choices(results, count, fewer, choices) : 0;
-      for (int i = 0; i < found; i++) free(choices[i]);
-      if (is_enough && found < fewest) fewest = found, best = fewer;
-    }
+// INT_MAX if those settings leave two of a result's configurations alike.
+static int count_choices(const Result *const *results, int count, uint64_t mask) {
+  for (int i = 0; i < count; i++) {
+    if (!tells_apart(results[i], mask)) return INT_MAX;
   }
+  char **choices = allocate_zeroed(count_outcomes(results, count), sizeof *choices);
+  int found = list_choices(results, count, mask, choices);
+  for (int i = 0; i < found; i++) free(choices[i]);
   free(choices);
-  return best;
+  return found;
+}
+
+static bool never_varies(const Result *const *results, int count, int word) {
+  char **values = allocate_zeroed(count_outcomes(results, count), sizeof *values);
+  int found = list_choices(results, count, UINT64_C(1) << word, values);
+  for (int i = 0; i < found; i++) free(values[i]);
+  free(values);
+  return found == 1;
+}
+
+// Leaves out what never varies, and then each time the setting without which the fewest choices
+// remain. A second one must merge many, or it only joins choices that happen never to meet.
+static uint64_t telling_settings(const Result *const *results, int count) {
+  int words = count_words(results[0]->outcomes[0].settings);
+  uint64_t mask = UINT64_MAX;
+  for (int word = 0; word < words; word++) {
+    uint64_t fewer = mask & ~(UINT64_C(1) << word);
+    if (never_varies(results, count, word) && count_choices(results, count, fewer) < INT_MAX)
+      mask = fewer;
+  }
+  for (int most = count_choices(results, count, mask) - 1;; most -= (most + 3) / 4) {
+    uint64_t best = mask;
+    for (int word = 0; word < words; word++) {
+      uint64_t fewer = mask & ~(UINT64_C(1) << word);
+      int found = fewer == mask ? INT_MAX : count_choices(results, count, fewer);
+      if (found <= most) most = found, best = fewer;
+    }
+    if (best == mask) return mask;
+    mask = best;
+  }
 }
 
 // Single sizes come first, so that of two equal splits the simpler is taken. 0 is for `misaligned`.

@@ -54,7 +54,9 @@ def bare(template):
 
 def shapes_of_stages(explanation):
     """Each stage's threads and axes. Its grid may be spelt in other ways."""
-    stages = re.findall(r"^( +)stage .*?, (\d+ threads).*\n((?:\1 .*\n)*)", explanation, re.MULTILINE)
+    stages = re.findall(
+        r"^( +)stage .*?, (\d+ threads).*\n((?:\1 .*\n)*)", explanation, re.MULTILINE
+    )
     return {(threads, *re.findall(r"axis .*", inside)) for _, threads, inside in stages}
 
 

@@ -174,8 +174,9 @@ static void do_work(CudaStream stream, const Work *work) {
   } else if (evicts || !stand_in.kernel) {
     stream->microseconds += 50;
   } else {
-    stream->microseconds += stand_in.kernel(&(StandInLaunch){
-        work->function->symbol, work->blocks, work->threads, work->payload, stream->is_cache_cold});
+    stream->microseconds += stand_in.kernel(
+        &(StandInLaunch){work->function->symbol, work->blocks, work->threads, work->payload,
+                         work->function->parameter_count, stream->is_cache_cold});
   }
   stream->is_cache_cold = evicts;
 }

@@ -23,6 +23,7 @@ typedef struct {
   const char *symbol;
   unsigned blocks, threads;
   const uint64_t *arguments;
+  int argument_count;
   bool is_cache_cold;  // the stream's last work was the runtime's eviction kernel
 } StandInLaunch;
 

@@ -4,7 +4,7 @@ index = tilert.load("argmax.ptx").argmax(x)
 """
 
 from .arrays import Bits
-from .devices import synchronize
+from .devices import configure_tuning, synchronize
 from .library import CompileError, Error, FaultError, RefusedError
 from .modules import Configuration, Kernel, Module, load
 
@@ -17,6 +17,7 @@ __all__ = [
     "Kernel",
     "Module",
     "RefusedError",
+    "configure_tuning",
     "load",
     "synchronize",
 ]

@@ -1,11 +1,12 @@
 """The runtime's devices and streams. Each is opened once, and lasts as long as the process."""
 
 import ctypes as c
+import os
 import threading
 from typing import Any
 
 from .arrays import Framework, framework_of, view_of
-from .library import Printer, library
+from .library import Printer, Tuning, library
 
 lock = threading.RLock()
 
@@ -48,6 +49,23 @@ def open_device(name: str) -> Device:
         if name not in opened:
             opened[name] = Device(name)
         return opened[name]
+
+
+def configure_tuning(
+    device: str,
+    *,
+    cache: str | os.PathLike[str] | None = None,
+    budget_microseconds: float = 0,
+    warmup_microseconds: float = 0,
+    repeats: int = 0,
+    search_above: int = 0,
+    keeps_cache_warm: bool = False,
+) -> None:
+    """Sets all of a device's options, as `tilert_tuning` describes them; 0 means the default."""
+    path = os.fsencode(os.path.abspath(cache)) if cache else None
+    times = (budget_microseconds, warmup_microseconds)
+    tuning = Tuning(path, *times, repeats, search_above, keeps_cache_warm)
+    library().tilert_configure_tuning(open_device(device).handle, c.byref(tuning))
 
 
 def synchronize(array: Any = None) -> None:

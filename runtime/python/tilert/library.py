@@ -80,6 +80,18 @@ class Binding(c.Structure):
     _fields_ = (("kernel", c.c_void_p), ("inputs", c.c_uint64 * MAX_INPUTS))
 
 
+class Tuning(c.Structure):
+    _fields_ = (
+        ("cache", c.c_char_p),
+        ("budget_microseconds", c.c_double),
+        ("warmup_microseconds", c.c_double),
+        ("repeats", c.c_int),
+        ("search_above", c.c_int),
+        ("keeps_cache_warm", c.c_bool),
+        *((name, c.c_void_p) for name in ("before", "after", "log", "user")),
+    )
+
+
 Printer = c.CFUNCTYPE(None, c.c_void_p, c.c_char_p)
 
 # The arguments of each function that returns a status, as letters: pointer, int, size.
@@ -94,6 +106,8 @@ CHECKED_FUNCTIONS = {
     "shape": "ppip",
     "allowed": "pppp",
     "choose": "pppp",
+    "measure": "pppip",
+    "configure_tuning": "pp",
 }
 OTHER_FUNCTIONS = {
     "message": ("", c.c_char_p),

@@ -127,6 +127,15 @@ class Kernel:
         library().tilert_choose(stream, call.binding.kernel, call.binding.inputs, c.byref(index))
         return configuration_of(call, index.value)
 
+    def measure(self, /, *positional: Any, **keywords: Any) -> float:
+        """A launch's median microseconds, as the tuner times it. The arguments stay as they are."""
+        call, _, stream = self._prepare(positional, keywords)
+        binding, time = call.binding, c.c_double()
+        library().tilert_measure(
+            stream, binding.kernel, binding.inputs, self.configuration, c.byref(time)
+        )
+        return time.value
+
     def pinned(self, configuration: Configuration | int) -> "Kernel":
         """This kernel, always in that configuration."""
         index = configuration if isinstance(configuration, int) else configuration.index
