@@ -14,8 +14,8 @@
 
 enum {
   WORTH_A_GRID = 1024,      // iterations
-  MOST_COPIED = 2000,       // statements of a kernel, for all of its branches
-  MOST_COPIED_TWICE = 400,  // and for it to be compiled again with other schedules
+  MOST_COPIED = 600,        // statements of a kernel, for all of its branches
+  MOST_COPIED_TWICE = 240,  // and for it to be compiled again with other schedules
   MOST_UNROLLED = 64,       // statements of a loop that is unrolled
   BLOCK_ELEMENTS = 2048,    // of a tile that is completed
 };
@@ -133,8 +133,7 @@ static int64_t elements_at_once(Kernel *kernel, const Node *loop) {
   if (asked->tile) return asked->tile;
   if (asked->vector > 1) return BLOCK_ELEMENTS;
   int64_t most = count_of_loop(kernel, loop)->range.high;
-  bool is_axis =
-      asked->over_block || (most <= LONGEST_UNTILED_AXIS && may_tile(kernel, (Node *)loop));
+  bool is_axis = asked->over_block || (most <= LONGEST_UNTILED_AXIS && may_tile(kernel, loop));
   return is_axis && !asked->serial ? most : 1;
 }
 

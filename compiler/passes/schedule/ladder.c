@@ -94,8 +94,7 @@ static void add_scatter(Chooser *chooser) {
   Node *count = make_index(chooser->kernel, 1);
   for (int axis = 0; axis < bins->buffer->rank; axis++)
     count = make_mul(chooser->kernel, count, buffer_extent(bins, axis));
-  int64_t most =
-      by_schedule(chooser, BINS_BYTES / 2, BINS_BYTES) / type_bytes(bins->buffer->element);
+  int64_t most = BINS_BYTES / type_bytes(bins->buffer->element);
   add_rung(chooser, at_most(chooser, count, most),
            (Rung){.along = clamp(2 * chooser->elements, 1024, 4096),
                   .parts = by_schedule(chooser, 512, 1024)});
@@ -182,8 +181,9 @@ static void add_kept_rows(Chooser *chooser) {
   static const int64_t lengths[SCHEDULES][8] = {{8, 64, 256, 1024, 4096, 16384, 65536, 131072},
                                                 {4, 32, 128, 512, 2048, 8192, 32768, 131072}};
   const int64_t *own = lengths[by_schedule(chooser, 0, 1)];
-  // The length of fused loops cannot be assumed, so their tile is walked, and one block will do.
-  int blocks = first_pass(chooser)->loops.count > 1 ? 1 : chooser->target->max_cluster;
+  // A cluster needs a length that can be assumed, and passes that no inner loop repeats.
+  bool is_plain = first_pass(chooser)->loops.count == 1 && !chooser->pattern->in_order.count;
+  int blocks = is_plain ? chooser->target->max_cluster : 1;
   int64_t longest = (int64_t)ROW_OF_A_BLOCK * blocks;
   int64_t elements = clamp(chooser->elements, 2048, 4096);
   for (int i = 0; i < COUNT_OF(lengths[0]) && own[i] <= longest; i++)

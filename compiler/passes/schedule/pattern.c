@@ -25,15 +25,10 @@ bool holds_long_loop(Kernel *kernel, const Node *loop) {
   return find_statement(loop->regions[0], is_long_or_while, kernel) != NULL;
 }
 
-static bool sets_outer_variable(Node *node, void *loop) {
-  return node->operation == IR_STORE && is_variable(node->operands[0]) &&
-         !is_inside(node->operands[0], loop);
-}
-
-bool may_tile(Kernel *kernel, Node *loop) {
+bool may_tile(Kernel *kernel, const Node *loop) {
   if (loop->operation != IR_FOR || loop->loop->serial) return false;
   if (loop->loop->carries != CARRIES_SCAN) return loop->loop->carries <= CARRIES_REDUCTION;
-  return find_within(loop, sets_outer_variable, loop) && !holds_long_loop(kernel, loop);
+  return loop->loop->scanned && !holds_long_loop(kernel, loop);
 }
 
 static bool may_follow(const Node *node, const Node *first, Carries most) {

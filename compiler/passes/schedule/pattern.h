@@ -54,7 +54,8 @@ typedef struct {
 enum { NESTED_TILE = 32 };
 
 bool holds_long_loop(Kernel *kernel, const Node *loop);  // or a `while`
-bool may_tile(Kernel *kernel, Node *loop);  // it carries at most a reduction or a scalar scan
+bool may_tile(Kernel *kernel,
+              const Node *loop);  // it carries at most a reduction or a scan that can run at once
 // It interchanges the loops of a run where that brings them into the order of memory.
 Pattern find_pattern(Kernel *kernel, Node *root);
 

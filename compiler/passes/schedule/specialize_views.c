@@ -7,7 +7,7 @@
 #include "compiler/passes/schedule/strides.h"
 
 enum {
-  MOST_COPIED = 600,  // statements, in all the copies
+  MOST_COPIED = 300,  // statements, in all the copies
   MOST_LAYOUTS = 4,
   MOST_VIEWS = 32,
 };
