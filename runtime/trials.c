@@ -177,13 +177,12 @@ static tilert_status finish_batch(Trials *trials, int count, double *times) {
 // What a first run costs, such as compiling and allocating, is not held against the budget.
 tilert_status tilert_try_candidate(Trials *trials, Candidate *candidate) {
   tilert_kernel *kernel = trials->call.kernel;
-  double spent = trials->spent, overhead = trials->overhead;
+  double spent = trials->spent;
   TRY(tilert_load_configuration(kernel->module, &kernel->configurations[candidate->configuration]));
   TRY(mark_time(trials, 0));
   TRY(queue_trial(trials, candidate->configuration, 0));
   TRY(finish_batch(trials, 1, &candidate->median));
   trials->spent = spent;
-  trials->overhead = overhead;
   return TILERT_OK;
 }
 

@@ -30,8 +30,7 @@ tilert_type tilert_type_named(const char *name) {
   return TILERT_ANY_TYPE;
 }
 
-uint64_t tilert_wrap(tilert_type type, uint64_t bits) {
-  if (type == TILERT_BOOL) return bits & 1;
+uint64_t tilert_wrap_narrower(tilert_type type, uint64_t bits) {
   int spare = 64 - 8 * type_table[type].bytes;
   bits <<= spare;
   return tilert_is_signed(type) ? (uint64_t)((int64_t)bits >> spare) : bits >> spare;

@@ -184,3 +184,12 @@ def test_a_cubin_goes_beside_the_ptx_for_later_gpus(tmp_path):
     assert code.count(b"\x7fELF") == 2 and code.count(b"// tilec unit 0\n") == 1
     command = [BUILD / "bin/tilerun", "run", tmp_path / "a.so", "N=4", "--device", "cuda:0"]
     assert subprocess.run(command, env=STAND_IN, capture_output=True).returncode == 0
+
+
+def test_the_manuals_typed_program_needs_only_its_object(tmp_path):
+    program = re.search(r"```c\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "app.c").write_text(program)
+    tilec(KERNELS / "axpy.tile", "-o", tmp_path / "axpy.o", "--header", tmp_path / "axpy.h")
+    succeed("cc", *FLAGS, tmp_path / "app.c", tmp_path / "axpy.o", "-o", tmp_path / "app")
+    for environment in (NO_GPU, STAND_IN):
+        assert subprocess.check_output([tmp_path / "app"], env=environment) == b"19 22\n"

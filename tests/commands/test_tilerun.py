@@ -143,6 +143,12 @@ def test_a_truncated_module_is_refused(arch, suffix):
         assert "truncated" in message or "that tilec wrote" in message
 
 
+def test_a_newer_module_is_refused():
+    whole = compiled(SOURCE, "--arch", "cpu", suffix=".so").read_bytes()
+    Path("newer.so").write_bytes(whole.replace(b"tilec-manifest 1", b"tilec-manifest 9"))
+    assert "a newer tilec wrote this" in tilerun("run", "newer.so", "--device", "cpu", status=1)
+
+
 def test_a_foreign_file_is_refused():
     for path in (BUILD / "lib" / "libtilert.a", BUILD / "tests/driver/libcuda.so.1", os.devnull):
         assert "that tilec wrote" in tilerun("run", path, status=1)

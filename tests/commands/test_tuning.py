@@ -152,8 +152,8 @@ def test_one_device_times_one_thing_at_a_time():
         fcntl.flock(lock, fcntl.LOCK_EX)
         command = [TILERUN, "bench", module(STEP), *CPU, "N=9", "--csv"]
         bench = subprocess.Popen(command, stdout=subprocess.PIPE)
-        while not re.search(rf"-> FLOCK +\w+ +WRITE {bench.pid} ", Path("/proc/locks").read_text()):
-            assert bench.poll() is None
+        with pytest.raises(subprocess.TimeoutExpired):
+            bench.wait(0.5)
     assert bench.communicate()[0].startswith(b"step,")
 
 
@@ -258,3 +258,15 @@ def test_tilec_reads_a_file_of_version_1(root):
     Path("bump.tile").write_text(source.replace("(B)", "(C + 8)"))
     fixture = root / "tests/unit/runtime/version_1.tune"
     assert records("rule", "bump.tile", "--tuned", fixture) == ["bound 1 90 bound 0 0 1 0", "0"]
+
+
+def test_python_sets_the_options_and_measures():
+    kernel, y = tilert.load(module(STEP)).step, np.zeros(100, np.int32)
+    tilert.configure_tuning("cpu", cache="a.tune", repeats=3)
+    try:
+        assert kernel.measure(y) > 0 and kernel.pinned(1).measure(y) > 0 and not y.any()
+    finally:
+        tilert.configure_tuning("cpu")
+    assert "shape N=100\n" in Path("a.tune").read_text()
+    with pytest.raises(tilert.RefusedError, match="above 512"):
+        tilert.configure_tuning("cpu", repeats=513)

@@ -8,7 +8,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void bind_and_check(const tilert_module *module, tilert_kernel *kernel, uint8_t seed) {
+static void bind_and_check(tilert_stream *stream, const tilert_module *module,
+                           tilert_kernel *kernel, uint8_t seed) {
   const tilert_signature *signature = tilert_kernel_signature(kernel);
   int64_t shape[TILERT_MAX_RANK];
   for (int axis = 0; axis < TILERT_MAX_RANK; axis++) shape[axis] = seed % 7;
@@ -29,6 +30,8 @@ static void bind_and_check(const tilert_module *module, tilert_kernel *kernel, u
   for (int i = 0; i < signature->input_count; i++) binding.inputs[i] = (uint64_t)8 * (seed + i);
   int count, *list = calloc((size_t)signature->configuration_count + 1, sizeof *list);
   tilert_allowed(kernel, binding.inputs, list, &count);
+  tilert_workspace_bytes(kernel, binding.inputs, &(size_t){0});
+  tilert_choose(stream, kernel, binding.inputs, &count);  // `ref` follows rules, and never tunes
   free(list);
 }
 
@@ -36,14 +39,16 @@ static void load_manifest(const char *text, uint8_t seed) {
   static tilert_host_stage *const entries[1];
   tilert_device *device;
   tilert_module *module;
-  if (tilert_device_open("ref", &device) != TILERT_OK) abort();
+  tilert_stream *stream;
+  if (tilert_device_open("ref", &device) || tilert_stream_create(device, &stream)) abort();
   tilert_image image = {.manifest = text, .entries = entries};
   if (tilert_module_load_images(device, &(tilert_images){1, 1, &image}, &module) == TILERT_OK) {
     tilert_kernel *kernel;
     for (int i = 0; (kernel = tilert_module_kernel(module, i)); i++)
-      bind_and_check(module, kernel, seed);
+      bind_and_check(stream, module, kernel, seed);
   }
   tilert_module_unload(module);
+  tilert_stream_destroy(stream);
   tilert_device_close(device);
 }
 

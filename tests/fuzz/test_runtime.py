@@ -3,10 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.support.build import KERNELS, ROOT, tilec
+from tests.support.build import KERNELS, ROOT, TILERUN, tilec
 from tests.support.fuzzing import fuzz, needs_clang, succeed
-
-pytestmark = pytest.mark.long
 
 FLAGS = ["-D_GNU_SOURCE", f"-I{ROOT}", "-g", "-O1", *(ROOT / "runtime").glob("*.c")]
 
@@ -15,7 +13,15 @@ def seed_manifests(corpus):
     for name in ("blur", "quicksort", "softmax"):
         manifest = tilec(KERNELS / f"{name}.tile", "--arch", "ref", "--dump", "manifest")
         (corpus / name).write_text(manifest)
+    blur = (corpus / "blur").read_text()
+    (corpus / "ruled").write_text(blur.replace("\nend", "\nrule bound 1 9 bound 0 0 0\nend"))
     tilec(KERNELS / "axpy.tile", "-DBLOCK=512", "-o", corpus / "axpy.ptx")
+
+
+def seed_results(corpus):
+    (corpus / "version_1").write_bytes((ROOT / "tests/unit/runtime/version_1.tune").read_bytes())
+    shapes = ["N=1,100,10000", "--offset", "0,1", "--device", "cpu"]
+    succeed(TILERUN, "tune", KERNELS / "axpy.tile", *shapes, "-o", corpus / "axpy")
 
 
 def seed_arrays(corpus):
@@ -23,10 +29,15 @@ def seed_arrays(corpus):
         np.save(corpus / str(number), array)
 
 
+@pytest.mark.long
 @needs_clang
-@pytest.mark.parametrize(("target", "seed"), [("manifest", seed_manifests), ("npy", seed_arrays)])
+@pytest.mark.parametrize(
+    ("target", "seed"),
+    [("manifest", seed_manifests), ("npy", seed_arrays), ("results", seed_results)],
+)
 def test_fuzzing_finds_nothing(target, seed, tmp_path):
-    sources = [ROOT / f"runtime/tilerun/{name}.c" for name in ("npy", "array", "errors")]
+    parts = ("npy", "array", "errors", "distil", "samples")
+    sources = [ROOT / f"runtime/tilerun/{name}.c" for name in parts]
     fuzz(target, [*FLAGS, *sources], seed, tmp_path)
 
 
@@ -41,5 +52,5 @@ def test_sixteen_threads_do_not_race(tmp_path):
     ]
     libraries = [driver, f"-Wl,-rpath,{tmp_path}", "-lcunit"]
     root = f'-DTILE_SOURCE_DIRECTORY="{ROOT}"'
-    succeed("cc", "-fsanitize=thread", root, *FLAGS, *tests, *libraries, "-o", program)
+    succeed("cc", "-fsanitize=thread", root, *FLAGS, "-O0", *tests, *libraries, "-o", program)
     succeed("setarch", "-R", program)  # older ThreadSanitizers cannot start at a random address

@@ -77,7 +77,7 @@ class Trials:
         return sorted(shapes)
 
     def distil(self, count: int) -> str:
-        """Tunes here, where the inputs are on the device already; tilerun distils the whole file."""
+        """Tunes here, where the inputs are on the device already; tilerun distils the file."""
         tilert.configure_tuning(self.device, cache=self.rules, budget_microseconds=8000)
         kernel = tilert.load(self.whole).argmax
         for shape in self.random_shapes(1, count):

@@ -140,20 +140,26 @@ bool fails_with(tilert_status status, tilert_status expected, const char *words)
   return false;
 }
 
-tilert_status load_text(tilert_device *device, const char *text, tilert_module **module) {
+const tilert_images *fixture_images(tilert_device *device, const char *text, FixtureImages *room) {
   const tilert_properties *properties = tilert_device_properties(device);
   const char *name = properties->name;
-  char manifest[8192];
-  snprintf(manifest, sizeof manifest, "tilec-manifest 1\ntarget %.*s %s\n%s",
+  snprintf(room->manifest, sizeof room->manifest, "tilec-manifest 1\ntarget %.*s %s\n%s",
            (int)strcspn(name, ":"), name,
-           strcmp(name, "cpu") == 0 ? tilert_processor_family() : properties->arch, text);
+           strcmp(name, "cpu") == 0 ? tilert_processor_family() : properties->arch,
+           text ? text : kernels);
   static tilert_host_stage *const idle[] = {huge};
-  tilert_image image = {manifest, ptx, sizeof ptx, text == kernels ? entries : idle};
-  return tilert_module_load_images(device, &(tilert_images){1, 1, &image}, module);
+  room->image = (tilert_image){room->manifest, ptx, sizeof ptx, text ? idle : entries};
+  room->images = (tilert_images){1, 1, &room->image};
+  return &room->images;
+}
+
+tilert_status load_text(tilert_device *device, const char *text, tilert_module **module) {
+  return tilert_module_load_images(device, fixture_images(device, text, &(FixtureImages){0}),
+                                   module);
 }
 
 tilert_status load_fixture_module(tilert_device *device, tilert_module **module) {
-  return load_text(device, kernels, module);
+  return load_text(device, NULL, module);
 }
 
 tilert_status open_fixture(Fixture *fixture, const char *device, int64_t count) {

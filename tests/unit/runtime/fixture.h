@@ -59,6 +59,14 @@ void on_each_device(int64_t count, void (*test)(Fixture *fixture));
   static void name(void) { on_each_device(count, name##_on); } \
   static void name##_on(Fixture *fixture)
 
+typedef struct {
+  char manifest[8192];
+  tilert_image image;
+  tilert_images images;
+} FixtureImages;
+
+// Those of the fixture's module, or of `text` as `load_text` takes it.
+const tilert_images *fixture_images(tilert_device *device, const char *text, FixtureImages *room);
 // Loads a manifest that follows the `target` line, on a device whose stages do nothing.
 tilert_status load_text(tilert_device *device, const char *text, tilert_module **module);
 
