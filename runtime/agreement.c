@@ -60,7 +60,7 @@ static double root_of_terms(const Call *call, const View *result) {
   for (int i = 0; i < call->kernel->signature.parameter_count; i++) {
     const View *view = &call->views[i];
     if (view->bytes == 0) continue;
-    terms |= view->bytes / (uint64_t)view->element_bytes / results;
+    if (results > 0) terms |= view->bytes / (uint64_t)view->element_bytes / results;
     for (int axis = 0; axis < view->rank; axis++) terms |= (uint64_t)view->shape[axis];
   }
   return (double)(INT64_C(1) << (64 - __builtin_clzll(terms)) / 2);

@@ -440,16 +440,21 @@ static void read_record(Reader *reader) {
   read_instruction(reader);
 }
 
-static size_t occurrences(const char *text, const char *piece) {
+// How many lines start so.
+static size_t occurrences(const char *text, const char *start) {
   size_t count = 0;
-  for (; (text = strstr(text, piece)); text++) count++;
+  for (; text; text = strchr(text, '\n')) {
+    while (*text == ' ' || *text == '\n') text++;
+    count += *text == *start && strncmp(text, start, strlen(start)) == 0;
+  }
   return count;
 }
 
 // Places the arrays in one allocation. A keyword occurs at least as often as its record.
 static char *allocate_arrays(Reader *reader, const char *text) {
   Manifest *manifest = reader->manifest;
-  size_t lines = occurrences(text, "\n") + 1, fields = occurrences(text, " ") + 1;
+  size_t lines = 1, fields = 1;
+  for (const char *at = text; *at; at++) lines += *at == '\n', fields += *at == ' ';
   size_t parameters = occurrences(text, "scalar") + occurrences(text, "tensor");
   size_t sites =
       occurrences(text, "fault") + occurrences(text, "print") + occurrences(text, "spawn");
@@ -471,7 +476,7 @@ static char *allocate_arrays(Reader *reader, const char *text) {
       ARRAY(reader->configurations, occurrences(text, "config")),
       ARRAY(reader->stages, occurrences(text, "stage")),
       ARRAY(reader->rules, occurrences(text, "rule")),
-      ARRAY(reader->bounds, occurrences(text, "bound")),
+      ARRAY(reader->bounds, occurrences(text, "rule") ? fields : 0),
       ARRAY(reader->instructions, lines),
       ARRAY(reader->site_arguments, fields),
       ARRAY(reader->registers, fields),  // the least aligned come last

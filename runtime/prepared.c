@@ -91,7 +91,7 @@ static tilert_status run_prepared(tilert_stream *stream, const Prepared *prepare
 }
 
 bool tilert_launch_prepared(tilert_stream *stream, const Asked *asked, tilert_status *status) {
-  if (!asked->kernel || (!asked->inputs && asked->kernel->signature.input_count > 0)) return false;
+  if (!asked->kernel || !asked->inputs) return false;
   Prepared **slot = first_slot(stream, asked);
   unsigned epoch = atomic_load(&stream->device->epoch);
   if (!is_prepared_for(*slot, asked, epoch) && !is_prepared_for(*++slot, asked, epoch))
@@ -128,7 +128,8 @@ void tilert_prepare(tilert_stream *stream, const Asked *asked, const Call *call,
                     unsigned epoch) {
   const tilert_signature *signature = &call->kernel->signature;
   Configuration *configuration = &call->kernel->configurations[chosen];
-  if (configuration->contexts & 1U << CONTEXT_QUEUE) return;  // its children need the whole call
+  // A kernel that spawns needs the whole call for its children.
+  if (!asked->inputs || configuration->contexts & 1U << CONTEXT_QUEUE) return;
   size_t words = (size_t)signature->input_count + (size_t)configuration->plan.register_count;
   Prepared *prepared =
       take_slot(first_slot(stream, asked), sizeof *prepared + words * sizeof(uint64_t) +

@@ -47,7 +47,7 @@ static void blame_cache(const Call *call, tilert_status status) {
   if (device->has_blamed_cache) return;
   device->has_blamed_cache = true;
   pthread_mutex_lock(&device->lock);
-  snprintf(device->cache_problem, sizeof device->cache_problem, "%s", tilert_message());
+  snprintf(device->cache_problem, sizeof device->cache_problem, "%.500s", tilert_message());
   pthread_mutex_unlock(&device->lock);
 }
 

@@ -21,8 +21,25 @@ static void look_for_narrowing(Findings *findings, Node *node) {
   }
 }
 
+static bool is_indexed_by(const Node *access, const Node *loop) {
+  for (int axis = 0; axis < access_rank(access); axis++)
+    if (access_indices(access)[axis] == loop) return true;
+  return false;
+}
+
+// As `y[i] += x[i]` does not: each iteration has an element, or a variable, of its own.
+static bool may_repeat(const Node *access) {
+  const Node *buffer = access->operands[0];
+  for (const Node *outer = owner_of(access); outer; outer = owner_of(outer)) {
+    if (buffer->operation == IR_ARRAY && is_inside(buffer, outer)) return false;
+    if (outer->operation == IR_WHILE) return true;
+    if (outer->operation == IR_FOR && !is_indexed_by(access, outer)) return true;
+  }
+  return false;
+}
+
 static bool rounds_as_it_goes(const Node *statement) {
-  if (statement->operation != IR_ACCUMULATE) return false;
+  if (statement->operation != IR_ACCUMULATE || !may_repeat(statement)) return false;
   CombineKind kind = statement->combiner->kind;
   return kind == COMBINE_ADD || kind == COMBINE_MUL || kind == COMBINE_FUNCTION;
 }

@@ -87,7 +87,7 @@ static void time_configuration(Bench *bench, const Placement *placement, int con
 
 static void time_placement(void *user, const Placement *placement, const char *label) {
   Bench *bench = user;
-  require_ok(placement ? TILERT_OK : TILERT_REFUSED);
+  if (!placement) FATAL("%s", tilert_message());
   const Options *options = bench->options;
   int *list, count;
   require_ok(list_configurations(placement, options->configuration, &list, &count));

@@ -190,6 +190,6 @@ def test_the_manuals_typed_program_needs_only_its_object(tmp_path):
     program = re.search(r"```c\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL)[1]
     (tmp_path / "app.c").write_text(program)
     tilec(KERNELS / "axpy.tile", "-o", tmp_path / "axpy.o", "--header", tmp_path / "axpy.h")
-    succeed("cc", *FLAGS, tmp_path / "app.c", tmp_path / "axpy.o", "-o", tmp_path / "app")
+    succeed("cc", "-O2", *FLAGS, tmp_path / "app.c", tmp_path / "axpy.o", "-o", tmp_path / "app")
     for environment in (NO_GPU, STAND_IN):
         assert subprocess.check_output([tmp_path / "app"], env=environment) == b"19 22\n"

@@ -122,6 +122,8 @@ def test_sums_in_another_order_are_not_dropped():
     ("body", "order"),
     [
         ("y[0] = max(x[i] for i in N @tile(8));", "fixed"),
+        ("for i in 2 { y[i] += x[i]; }", "fixed"),
+        ("for i in N @tile(8) { y[0] += x[i]; }", "sums"),
         ("y[0] = f32(sum(f64(x[i]) for i in N @tile(8)));", "f64_sums"),
         ("y[0] = sum(x[i] for i in N @tile(8));", "sums"),
         ("y[0] = sum(bf16(x[i]) for i in N @tile(8));", "narrow_sums"),
@@ -129,7 +131,7 @@ def test_sums_in_another_order_are_not_dropped():
     ],
 )
 def test_the_manifest_says_how_results_may_differ(body, order):
-    Path("k.tile").write_text(f"kernel k(x: f32[N], inout y: f32[1]) {{ {body} }}")
+    Path("k.tile").write_text(f"kernel k(x: f32[N], inout y: f32[2]) {{ {body} }}")
     assert records("kernel", "k.tile") == [f"k own 3 {order}"]
 
 

@@ -67,7 +67,7 @@ def choice_quality(trials: Trials, repeats: int) -> str:
 
 
 def rule_quality(trials: Trials, count: int, repeats: int) -> str:
-    baked = trials.compile(ARGMAX, "ruled", "--tuned", trials.rules)
+    baked = trials.compile(ARGMAX, "ruled.ptx", "--tuned", trials.rules)
     measured = summary(trials.losses(baked, trials.random_shapes(2, count), repeats))
     return figure(f"distilled rule over best, {count} unseen shapes", measured, "at most 1.05")
 

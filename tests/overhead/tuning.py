@@ -10,7 +10,7 @@ from typing import Any
 
 import tilert
 from tests.overhead.programs import HERE, Workshop, output_of
-from tests.support.build import KERNELS, TILERUN, tilec
+from tests.support.build import KERNELS, TILERUN, run, tilec
 
 Shape = tuple[int, int, int]
 ARGMAX = KERNELS / "argmax.tile"
@@ -23,12 +23,12 @@ class Trials:
         self.workshop, self.device, self.values = workshop, device, values
         self.most = len(values)
         self.rules = workshop.folder / "argmax.tune"
-        self.whole = self.compile(ARGMAX, "whole")
-        self.usual = self.compile(HERE / "usual_argmax.tile", "usual")
+        self.whole = self.compile(ARGMAX, "whole.cubin")
+        self.usual = self.compile(HERE / "usual_argmax.tile", "usual.cubin")
 
     def compile(self, source: Path, name: str, *options: str | Path) -> Path:
-        """For a GPU a cubin, so that no time is the driver's compiler's."""
-        module = self.workshop.folder / f"{name}{'.so' if self.device == 'cpu' else '.cubin'}"
+        """`name` ends as a file for a GPU would. A cubin leaves the driver nothing to compile."""
+        module = self.workshop.folder / (f"{name}.so" if self.device == "cpu" else name)
         tilec(source, "--arch", self.workshop.arch, *options, "-o", module)
         return module
 
@@ -90,7 +90,6 @@ class Trials:
         return printed.partition("\n\n")[2] or printed
 
     def fate_of_wrong_one(self) -> str:
-        command = ["tune", str(self.usual), "--kernel", "disagrees", "--device", self.device]
-        kept = self.workshop.folder / "disagrees.tune"
-        output_of(TILERUN, *command, "N=1000003", "-o", kept)
-        return "dropped" if "dropped" in kept.read_text() else "WRONG: it was kept"
+        options = ["--kernel", "disagrees", "--device", self.device]
+        said = run(TILERUN, "tune", self.usual, *options, "N=1000003").stderr
+        return "dropped" if "disagrees: element 1000002 " in said else f"WRONG: {said}"
