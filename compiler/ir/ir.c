@@ -27,8 +27,7 @@ int access_buffer_count(const Node *access) {
 }
 
 static bool is_wide(const Node *access) {
-  return access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE ||
-         access->operation == IR_COPY_WIDE;
+  return access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE ;
 }
 
 int access_rank(const Node *access) {

@@ -63,7 +63,7 @@ typedef struct Buffer {
   Space space;
   bool read_only;  // nothing writes it during a launch, under any name
   bool streamed;   // read once, in whole cache lines, so not worth keeping near
-  bool staging;    // shared, and no thread reads what it stored there before a barrier
+  int margin;            // a load has this many elements on each side that may be read too
   int dealt;       // from 1, the index that is always an axis: each thread has its elements
   const struct Buffer *whole;  // the tensor that this is another view of, or NULL
   int alias_group;             // tensors that share a number above 0 may be the very same
@@ -162,6 +162,7 @@ typedef struct {
   // From the schedule.
   bool walks;            // from one tile, part or piece to the next, so it is never an axis
   bool may_be_empty;     // though it is over a block
+  bool seldom_full;   // so a path with no masks is not worth its code
   bool by_ticket;        // walks a scan, and may give each tile to a block
   bool apart;            // an axis that touches other elements than the statement before it
   const Nodes *scanned;  // if a scan can run at once: an accumulation for each accumulator
@@ -226,7 +227,6 @@ int access_buffer_count(const Node *access);  // they are the first operands
 int access_rank(const Node *access);
 Node **access_indices(const Node *access);
 Node **access_values(const Node *access);  // what follows the indices, and a wide access's mask
-enum { COPY_SOURCE = 3 };                  // the operand of a `copy_wide`
 // The wide load whose elements these all are, in order; or NULL.
 const Node *whole_load(Node *const *values, int count);
 static inline Node *buffer_extent(const Node *buffer, int axis) { return buffer->operands[axis]; }

@@ -48,6 +48,7 @@ enum {
   X(IR_SELECT,   "select",   3, 0, PURE | IN_PLAN) /* condition, if true, if false */              \
   /* Integers. */                                                                                  \
   X(IR_CDIV,     "cdiv",     2, 0, PURE | IN_PLAN)                                                 \
+  X(IR_DIGIT,    "digit",    2, 0, PURE) /* a - a / b * b, used only where 0 <= a and 0 < b */     \
   X(IR_AND,      "and",      2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
   X(IR_OR,       "or",       2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
   X(IR_XOR,      "xor",      2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
@@ -125,8 +126,8 @@ enum {
   /* Threads. Wide accesses move `number` elements (1, 2, 4, ...) aligned to their whole size. */  \
   X(IR_LOAD_WIDE,  "load_wide",  3,        0, READS)  /* buffer, offset, mask; any value if masked */   \
   X(IR_STORE_WIDE, "store_wide", VARIADIC, 0, WRITES) /* buffer, offset, mask, values */           \
-  /* Shared buffer, offset, mask, global buffer, offset. It is done by the next barrier. */        \
-  X(IR_COPY_WIDE,  "copy_wide",  5,        0, WRITES)                                              \
+  /* Buffer, two wide loads, an i32 count: the elements from that one on, as if loaded. */         \
+  X(IR_SHIFT_WIDE, "shift_wide", 4,        0, 0)                                                   \
   X(IR_PREFETCH,   "prefetch",   3,        0, EFFECT) /* buffer, offset, mask: only a hint */      \
   X(IR_SETTLE,     "settle",     1,        0, 0) /* its operand, computed no later than here */    \
   X(IR_SHUFFLE,    "shuffle",    1,        0, TOGETHER) /* the value in lane `lane ^ number` */    \

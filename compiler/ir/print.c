@@ -97,7 +97,6 @@ static void print_suffix(Text *text, const Node *node) {
     case IR_SPAWN:
     case IR_LOAD_WIDE:
     case IR_STORE_WIDE:
-    case IR_COPY_WIDE:
     case IR_SHUFFLE: text_format(text, ".%" PRIu64, node->number); break;
     default: break;
   }
@@ -155,7 +154,7 @@ static void print_region(Printer *printer, const Region *region, int depth) {
     print_shared_operands(printer, statement, depth);
     text_format(text, "%*s", 2 * depth, "");
     if (statement->type != TYPE_VOID || is_buffer(statement) || statement->operation == IR_SCOPE ||
-        statement->operation == IR_LOAD_WIDE) {
+        statement->operation == IR_LOAD_WIDE || statement->operation == IR_SHIFT_WIDE) {
       text_format(text, "%s = ", give_name(printer, statement));
     }
     print_operation(printer, statement);

@@ -32,15 +32,13 @@ typedef struct {
   LLVMValueRef (*shuffle)(Emitter *emitter, Node *shuffle, LLVMValueRef word);
   // Stores `word`, of 32 or 64 bits, at `index` of the array in each block of the cluster.
   void (*exchange)(Emitter *emitter, Node *exchange, LLVMValueRef index, LLVMValueRef word);
-  // Precedes each access that is not masked off. `operand` is the buffer, and the offset follows.
-  void (*observe)(Emitter *emitter, Node *access, int operand);
+  // Precedes each access that is not masked off. 
+  void (*observe)(Emitter *emitter, Node *access);
   // Masked accesses without a branch, to global or shared memory. `words` is a vector.
   LLVMValueRef (*masked_load)(Emitter *emitter, const Buffer *buffer, Address address,
                               LLVMValueRef mask, LLVMTypeRef words);
   void (*masked_store)(Emitter *emitter, const Buffer *buffer, Address address, LLVMValueRef mask,
                        LLVMValueRef words);
-  void (*masked_copy)(Emitter *emitter, Address shared, Address global, LLVMValueRef mask,
-                      int bytes);
   void (*prefetch)(Emitter *emitter, Address address, LLVMValueRef mask);
   LLVMValueRef (*settle)(Emitter *emitter, LLVMValueRef bits);  // of 32 or 64
   // A machine that has these also takes its other functions from libclc, rather than libm.
@@ -73,7 +71,6 @@ struct Emitter {
   bool uses_libclc;
 
   // Of the stage in hand.
-  bool copies_in_background;
   LLVMValueRef function;
   LLVMValueRef *parameters, block_index, thread_index;
   int block_depth;  // of the scope in which `block_index` is fixed

@@ -44,8 +44,8 @@ LLVMValueRef emit_load(Emitter *emitter, Node *load);
 void emit_store(Emitter *emitter, Node *store);
 LLVMValueRef emit_load_wide(Emitter *emitter, Node *load);
 void emit_store_wide(Emitter *emitter, Node *store);
-void emit_copy_wide(Emitter *emitter, Node *copy);
 void emit_prefetch(Emitter *emitter, Node *prefetch);
+LLVMValueRef emit_shift_wide(Emitter *emitter, Node *shift);
 LLVMValueRef emit_element(Emitter *emitter, const Node *element, LLVMValueRef words);
 
 // atomic.c

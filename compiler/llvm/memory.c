@@ -115,14 +115,10 @@ static Address emit_address(Emitter *emitter, Node *const *place) {
   return address;
 }
 
-static LLVMValueRef emit_pointer(Emitter *emitter, Node *access, int operand) {
-  if (emitter->machine->observe) emitter->machine->observe(emitter, access, operand);
-  Address address = emit_address(emitter, access->operands + operand);
-  return emit_byte_offset(emitter, address.pointer, constant_i64(emitter, address.offset));
-}
-
 LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access) {
-  return emit_pointer(emitter, access, 0);
+  if (emitter->machine->observe) emitter->machine->observe(emitter, access);
+  Address address = emit_address(emitter, access->operands);
+  return emit_byte_offset(emitter, address.pointer, constant_i64(emitter, address.offset));
 }
 
 static bool is_read_only(const Buffer *buffer) {
@@ -139,8 +135,7 @@ static void mark_alias_scope(Emitter *emitter, LLVMValueRef instruction, const c
 }
 
 int access_count(const Node *access) {
-  bool is_wide = access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE ||
-                 access->operation == IR_COPY_WIDE;
+  bool is_wide = access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE ;
   return is_wide ? (int)access->number : 1;
 }
 
@@ -270,23 +265,35 @@ void emit_store_wide(Emitter *emitter, Node *store) {
   }
 }
 
-void emit_copy_wide(Emitter *emitter, Node *copy) {
-  LLVMValueRef mask = emit_value(emitter, copy->operands[2]);
-  if (emitter->machine->masked_copy) {
-    emitter->machine->masked_copy(emitter, emit_address(emitter, copy->operands),
-                                  emit_address(emitter, copy->operands + COPY_SOURCE), mask,
-                                  (int)access_bytes(copy));
-    return;
-  }
-  Branch branch = begin_masked(emitter, mask);
-  LLVMValueRef source = emit_pointer(emitter, copy, COPY_SOURCE);
-  store_as_is(emitter, copy,
-              LLVMBuildLoad2(emitter->builder, words_type(emitter, copy), source, ""));
-  end_masked(emitter, &branch, NULL);
-}
-
 void emit_prefetch(Emitter *emitter, Node *prefetch) {
   if (!emitter->machine->prefetch) return;
   emitter->machine->prefetch(emitter, emit_address(emitter, prefetch->operands),
                              emit_value(emitter, prefetch->operands[2]));
+}
+
+// Whole words move first, half of the possible distance at a time, and then bytes.
+LLVMValueRef emit_shift_wide(Emitter *emitter, Node *shift) {
+  enum { MOST_WORDS = 8 };
+  LLVMValueRef halves[] = {emit_value(emitter, shift->operands[1]), emit_value(emitter, shift->operands[2])};
+  LLVMValueRef words[MOST_WORDS] = {0}, result = halves[0];
+  int count = (int)LLVMGetVectorSize(LLVMTypeOf(result)), size = type_bytes(shift->operands[0]->buffer->element);
+  LLVMValueRef bytes = emit_with(emitter, LLVMMul, emit_value(emitter, shift->operands[3]), size);
+  for (int i = 0; i < 2 * count; i++)
+    words[i] = LLVMBuildExtractElement(emitter->builder, halves[i >= count], constant_i32(emitter, i % count), "");
+  for (int distance = count / 2; distance > 0; distance /= 2) {
+    LLVMValueRef bit = emit_with(emitter, LLVMAnd, emit_with(emitter, LLVMUDiv, bytes, (int64_t)4 * distance), 1);
+    LLVMValueRef moves = LLVMBuildNeg(emitter->builder, bit, "");
+    // As a condition, it would be copied anew for each word.
+    if (emitter->machine->settle) moves = emitter->machine->settle(emitter, moves);
+    for (int i = 0; i < count + distance; i++) {
+      LLVMValueRef differs = emit_binary(emitter, LLVMXor, words[i], words[i + distance]);
+      words[i] = emit_binary(emitter, LLVMXor, words[i], emit_binary(emitter, LLVMAnd, differs, moves));
+    }
+  }
+  for (int i = 0; i < count; i++) {
+    if (size < 4)
+      words[i] = emit_intrinsic(emitter, "llvm.fshr", emitter->i32, words[i + 1], words[i], emit_with(emitter, LLVMMul, bytes, 8), NULL);
+    result = LLVMBuildInsertElement(emitter->builder, result, words[i], constant_i32(emitter, i), "");
+  }
+  return result;
 }

@@ -10,11 +10,6 @@ static LLVMValueRef read_register(Emitter *emitter, const char *name) {
   return emit_intrinsic(emitter, name, NULL, NULL);
 }
 
-static bool is_copy(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_COPY_WIDE;
-}
-
 static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
   int count = stage->operand_count - 1;
   LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, count + 1);
@@ -30,7 +25,6 @@ static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
   emitter->block_index = emit_binary(emitter, LLVMAdd, LLVMGetParam(entry, (unsigned)count),
                                      emit_resize(emitter, block, emitter->i64, false));
   emitter->thread_index = read_register(emitter, "llvm.nvvm.read.ptx.sreg.tid.x");
-  emitter->copies_in_background = find_statement(stage->regions[0], is_copy, NULL) != NULL;
   if (stage->stage->cluster) open_cluster(emitter, stage);
   emit_region(emitter, stage->regions[0]);
   LLVMBuildRetVoid(emitter->builder);
@@ -51,8 +45,6 @@ static LLVMValueRef emit_shared_array(Emitter *emitter, Node *array, int64_t byt
 
 static void emit_barrier(Emitter *emitter, Node *barrier) {
   (void)barrier;
-  if (emitter->copies_in_background)
-    emit_intrinsic(emitter, "llvm.nvvm.cp.async.wait.all", NULL, NULL);
   emit_intrinsic(emitter, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, constant_i32(emitter, 0),
                  NULL);
 }
@@ -161,15 +153,6 @@ static void emit_masked_store(Emitter *emitter, const Buffer *buffer, Address ad
   emit_assembly(emitter, text, access.constraints, emitter->nothing, arguments, access.count + 2);
 }
 
-static void emit_masked_copy(Emitter *emitter, Address shared, Address global, LLVMValueRef mask,
-                             int bytes) {
-  const char *text = arena_format(
-      emitter->arena, "@$2 cp.async.cg.shared.global [$0+%" PRId64 "], [$1+%" PRId64 "], %d;",
-      shared.offset, global.offset, bytes);
-  LLVMValueRef arguments[] = {shared.pointer, global.pointer, mask};
-  emit_assembly(emitter, text, "l,l,b,~{memory}", emitter->nothing, arguments, COUNT_OF(arguments));
-}
-
 static void emit_masked_prefetch(Emitter *emitter, Address address, LLVMValueRef mask) {
   const char *text =
       arena_format(emitter->arena, "@$1 prefetch.global.L2 [$0+%" PRId64 "];", address.offset);
@@ -213,7 +196,6 @@ const Machine nvptx_machine = {
     .shuffle = emit_butterfly,
     .masked_load = emit_masked_load,
     .masked_store = emit_masked_store,
-    .masked_copy = emit_masked_copy,
     .prefetch = emit_masked_prefetch,
     .settle = emit_opaque_move,
     .exchange = exchange_in_cluster,

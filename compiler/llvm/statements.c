@@ -176,7 +176,8 @@ static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
     case IR_LOAD_WIDE: return emit_load_wide(emitter, statement);
     case IR_ATOMIC: return emit_atomic(emitter, statement);
     case IR_SHUFFLE: return emit_shuffle(emitter, statement);
-    case IR_SETTLE: return emit_settled(emitter, statement);
+    case IR_SHIFT_WIDE: return emit_shift_wide(emitter, statement);
+ case IR_SETTLE: return emit_settled(emitter, statement);
     case IR_IF: return emit_if(emitter, statement);
     case IR_STORE:
       allow_reordering(emitter, statement);
@@ -184,7 +185,6 @@ static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
       break;
     case IR_STORE_WIDE: emit_store_wide(emitter, statement); break;
     case IR_PREFETCH: emit_prefetch(emitter, statement); break;
-    case IR_COPY_WIDE: emit_copy_wide(emitter, statement); break;
     case IR_EXCHANGE:
       emitter->machine->exchange(emitter, statement, emit_value(emitter, statement->operands[1]),
                                  emit_bits(emitter, emit_value(emitter, statement->operands[2])));

@@ -56,8 +56,10 @@ PassFunction mark_streams;
 // threads/: what each thread does.
 PassFunction distribute;
 PassFunction widen_accesses;
+PassFunction load_ahead;
 PassFunction fetch_ahead;
 PassFunction describe_accesses;
+PassFunction narrow_indices;
 PassFunction map_grid;
 PassFunction lower_signals;
 PassFunction flatten_buffers;

@@ -71,8 +71,10 @@ static const Pass passes[] = {
 
   {"distribute",           GPU,             distribute},
   {"widen-accesses",       GPU,             widen_accesses},
+  {"load-ahead",           GPU,             load_ahead},
   {"fetch-ahead",          GPU,             fetch_ahead},
   {"describe-accesses",    GPU,             describe_accesses},
+  {"narrow-indices",       GPU,             narrow_indices},
   {"warn-of-serial-loops", GPU,             warn_of_serial_loops},  // once fallbacks are known
   {"map-grid",             REF | CPU | GPU, map_grid},
   {"expand-accumulations", REF | CPU | GPU, expand_accumulations},

@@ -37,7 +37,6 @@ typedef struct {
   int warp_width;   // 1 on the host
   int max_threads;  // in a block
   int max_cluster;  // blocks that can exchange values on the chip; 1 if there are no clusters
-  bool copies_in_background;  // from global to shared memory
   int shared_bytes;           // that a block may declare
   int private_bytes;          // a larger array goes to workspace
   int widest_access;          // in bytes

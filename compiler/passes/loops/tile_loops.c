@@ -104,14 +104,14 @@ static Node *open_elements(Rewriter *rewriter, const Run *run) {
   return make_add(kernel, first, open_loop(rewriter, run, count, elements));
 }
 
-// Remainders are written as differences, so that they cancel in an address that puts them together.
+// Remainders are differences, so that they cancel in an address that puts them together.
 static void bind_iterators(Rewriter *rewriter, const Run *run, Node *position) {
   Kernel *kernel = rewriter->builder.kernel;
   for (int i = run->loops.count - 1; i >= 0; i--) {
     Node *loop = run->loops.items[i], *count = run->counts.items[i], *own = position;
     if (i > 0) {
       position = make_binary(kernel, IR_DIV, own, count);
-      own = make_sub(kernel, own, make_mul(kernel, position, count));
+      own = run->loop.tile > 1 && !run->fits ? make_binary(kernel, IR_DIGIT, own, count) : make_written_out_digit(kernel, own, count);
     }
     if (loop->loop->reverse) own = make_sub(kernel, make_with(kernel, IR_SUB, count, 1), own);
     Node **bounds = rewrite_operands(rewriter, loop);

@@ -45,7 +45,8 @@ static void build_copies(Rewriter *rewriter, Node *loop, Node *first, Node *coun
     Loop rolled = {.name = loop->loop->name,
                    .carries = loop->loop->carries,
                    .serial = loop->loop->serial,
-                   .walks = true};
+                   .pipeline = copies > 1 ? loop->loop->pipeline : 0,
+ .walks = true};
     rewriter->builder.span = loop->span;
     Node *group = build_counted(&rewriter->builder, count, &rolled);
     rewriter->builder = builder_in(&outer, group->regions[0]);

@@ -12,7 +12,7 @@ typedef LIST(Traffic) Traffics;
 
 static void note_access(Arena *arena, Traffics *traffics, const Node *access) {
   const Buffer *buffer =
-      access->operands[access->operation == IR_COPY_WIDE ? COPY_SOURCE : 0]->buffer;
+      access->operands[0]->buffer;
   if (buffer->space != SPACE_GLOBAL) return;
   Traffic traffic = {buffer, access->operation == IR_STORE_WIDE, span_line(access->span),
                      (int)access->number * type_bytes(buffer->element)};
@@ -32,7 +32,7 @@ static void describe_stage(Arena *arena, const Node *stage) {
   Traffics traffics = {0};
   for (int i = 0; i < statements.count; i++) {
     Operation operation = statements.items[i]->operation;
-    if (operation == IR_LOAD_WIDE || operation == IR_STORE_WIDE || operation == IR_COPY_WIDE)
+    if (operation == IR_LOAD_WIDE || operation == IR_STORE_WIDE )
       note_access(arena, &traffics, statements.items[i]);
   }
   Text text = {.arena = arena};
@@ -42,7 +42,7 @@ static void describe_stage(Arena *arena, const Node *stage) {
     text_format(&text, "\n%s %s, line %d: %d bytes at a time%s%s",
                 traffic->writes ? "writes" : "reads", traffic->buffer->name, traffic->line,
                 traffic->bytes, traffic->buffer->streamed ? ", streamed" : "",
-                traffic->buffer->whole ? ", through shared memory" : "");
+                traffic->buffer->whole ? ", at any address" : "");
   }
   stage->stage->description = text_string(&text);
 }

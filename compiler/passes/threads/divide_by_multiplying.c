@@ -8,26 +8,25 @@
 
 static Node *divide(Rewriter *rewriter, Node *node) {
   Kernel *kernel = rewriter->builder.kernel;
-  bool divides = node->operation == IR_DIV || node->operation == IR_REM;
-  if (!divides || !is_integer(node->type)) return NULL;
   Node *const *written = node->operands;
-  if (written[0]->range.low < 0 || written[1]->range.low < 0 || is_constant(written[1]) ||
-      !is_host_value(written[1]) || is_host_value(written[0]))
+  if (node->operation == IR_DIGIT) return rewrite_value(rewriter, make_written_out_digit(kernel, written[0], written[1]));
+  bool divides = node->operation == IR_DIV || node->operation == IR_REM;
+  if (!divides || !is_integer(node->type) || written[0]->range.low < 0 || written[1]->range.low < 0 ||
+      is_constant(written[1]) || !is_host_value(written[1]) || is_host_value(written[0]))
     return NULL;
-  Type type = written[0]->range.high < INT32_MAX ? TYPE_U32 : TYPE_U64;
-  Node *dividend = make_convert(kernel, type, rewrite_value(rewriter, written[0]));
-  // Anything above every dividend gives the quotient 0, which is also that of dividing by 0.
-  Node *all = make_integer(kernel, type, -1), *is_zero = make_with(kernel, IR_EQ, written[1], 0);
-  Node *divisor = type == TYPE_U32 ? make_with(kernel, IR_MIN, written[1], INT32_MAX) : written[1];
-  divisor = make_select(kernel, is_zero, all, make_convert(kernel, type, divisor));
-  Node *quotient =
-      make_binary(kernel, IR_MULHI, dividend, make_binary(kernel, IR_DIV, all, divisor));
+  Type type = written[0]->range.high < UINT32_MAX || node->type == TYPE_U32 ? TYPE_U32 : TYPE_U64;
+  Node *dividend = make_convert(kernel, type, rewrite_value(rewriter, written[0])), *divisor = written[1];
+  if (type == TYPE_U32 && type_bytes(node->type) == 8) divisor = make_with(kernel, IR_MIN, divisor, UINT32_MAX);
+  divisor = make_convert(kernel, type, divisor);
+  Node *multiplier = make_binary(kernel, IR_DIV, make_integer(kernel, type, -1), divisor);
+  Node *quotient = make_binary(kernel, IR_MULHI, dividend, multiplier);
   Node *left = make_sub(kernel, dividend, make_mul(kernel, quotient, divisor));
-  Node *is_short = make_binary(kernel, IR_LE, divisor, left);
+  Node *is_defined = make_with(kernel, IR_NE, divisor, 0);
+  Node *is_short = make_and(kernel, make_binary(kernel, IR_LE, divisor, left), is_defined);
   Node *result = make_add(kernel, quotient, make_convert(kernel, type, is_short));
   if (node->operation == IR_REM) {
     result = make_select(kernel, is_short, make_sub(kernel, left, divisor), left);
-    result = make_select(kernel, is_zero, make_integer(kernel, type, 0), result);
+    result = make_select(kernel, is_defined, result, make_integer(kernel, type, 0));
   }
   return make_convert(kernel, node->type, result);
 }

@@ -11,6 +11,7 @@ typedef struct {
   Rewriter ahead;  // from this iteration's values to that one's
   const Node *loop;
   Node *iterator, *exists;
+ bool fetches;
 } Lead;
 
 static bool is_ticket(Node *node, void *unused) {
@@ -26,8 +27,8 @@ static bool is_unknown_ahead(Node *node, void *state) {
 
 static bool fetch_for(Node *access, void *state) {
   Lead *lead = state;
-  if (access->operation != IR_LOAD_WIDE && access->operation != IR_COPY_WIDE) return false;
-  Node *const *place = access->operands + (access->operation == IR_COPY_WIDE ? COPY_SOURCE : 0);
+  if (access->operation != IR_LOAD_WIDE ) return false;
+  Node *const *place = access->operands;
   Node *mask = access->operands[2];
   if (place[0]->buffer->space != SPACE_GLOBAL || !depends_on(place[1], lead->iterator) ||
       find_operand(place[1], is_unknown_ahead, lead) || find_operand(mask, is_unknown_ahead, lead))
@@ -36,6 +37,7 @@ static bool fetch_for(Node *access, void *state) {
   Node *operands[] = {place[0], rewrite_value(&lead->ahead, place[1]),
                       make_and(builder.kernel, lead->exists, mask)};
   build(&builder, IR_PREFETCH, TYPE_VOID, COUNT_OF(operands), operands);
+ lead->fetches = true;
   return false;
 }
 
@@ -55,7 +57,7 @@ static bool pipeline_loop(Node *loop, void *state) {
   if (loop->operation != IR_FOR || loop->loop->pipeline <= 1) return false;
   Node *ticket =
       runs(loop, RUNS_ON_GRID) ? find_statement(loop->regions[0], is_ticket, NULL) : NULL;
-  Lead lead = {{.builder = {.kernel = kernel}}, loop, ticket ? ticket : loop, NULL};
+  Lead lead = {{.builder = {.kernel = kernel}}, loop, ticket ? ticket : loop, NULL, false};
   Node *later = make_add(kernel, lead.iterator,
                          make_convert(kernel, lead.iterator->type, distance_of(kernel, loop)));
   rewriter_bind(&lead.ahead, lead.iterator, later);
@@ -64,6 +66,8 @@ static bool pipeline_loop(Node *loop, void *state) {
                             make_with(kernel, IR_ADD, make_convert(kernel, TYPE_I64, later), 1),
                             loop_count(loop));
   find_statement(loop->regions[0], fetch_for, &lead);
+  if (lead.fetches)
+    add_remark(kernel, loop->span, "'%s' fetches %lld ahead, into the L2 cache", loop->loop->name, (long long)loop->loop->pipeline - 1);
   return false;
 }
 

@@ -82,12 +82,27 @@ static bool find_extreme(Block *block, const Combiner *combiner, Tuples elements
   return true;
 }
 
+// The elements of a vector share a mask, so they are combined first and masked once.
+static void join_equal_masks(Block *block, const Node *accumulation, Tuples *elements, Nodes *masks) {
+  int kept = 0;
+  for (int i = 0; i < elements->count; i++) {
+    if (kept && masks->items[i] == masks->items[kept - 1] && !is_constant(masks->items[i])) {
+      combine_into(block, accumulation, &elements->items[kept - 1], &elements->items[i]);
+    } else {
+      elements->items[kept] = elements->items[i];
+      masks->items[kept++] = masks->items[i];
+    }
+  }
+  elements->count = masks->count = kept;
+}
+
 static void fold_registers(Block *block, const Node *accumulation, Tuple *total, Tuples elements,
                            Nodes masks) {
   Kernel *kernel = block->kernel;
   const Combiner *combiner = accumulation->combiner;
-  for (int part = 0; part < combiner->count; part++) {
-    Tuple extreme;
+  if (combiner->kind < COMBINE_MIN_AT) join_equal_masks(block, accumulation, &elements, &masks);
+ for (int part = 0; part < combiner->count; part++) {
+ Tuple extreme;
     if (part == 1 && is_ranked(combiner) && elements.count > 1 &&
         find_extreme(block, combiner, elements, masks, &extreme)) {
       combine_into(block, accumulation, total, &extreme);

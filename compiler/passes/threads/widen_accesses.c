@@ -13,8 +13,8 @@ enum { MOST_AT_ONCE = 128, FARTHEST_AHEAD = 2048 };  // loads, and statements
 
 // A wide load that has been made: its elements lie `first` and more beyond its line's base.
 typedef struct {
-  Node *load;
-  int64_t first;
+ Node *load, *mask;
+ int64_t first;
   bool is_stale;
 } Chunk;
 
@@ -29,6 +29,7 @@ typedef struct Line {
   Node *buffer, *base;
   int width;  // of the widest access for which the base is aligned; 0 until needed
   LIST(Chunk *) chunks;
+  Node *beyond;  // the last aligned load for a chunk that is not, if the next can use it
   LIST(Want *) wants;  // of the loads in hand
   struct Line *other;  // of another buffer, with the same base
 } Line;
@@ -41,6 +42,7 @@ typedef struct {
 typedef struct {
   const Target *target;
   const Node *stage;
+  Region *shifts;  // they wait here, until all the loads in hand are on their way
   NodeMap positions, lines, joined;  // of indices; by base; the stores that an earlier one has made
   LIST(Chunk *) chunks;              // in the regions that are open
 } Widener;
@@ -102,7 +104,7 @@ static const Chunk *find_chunk(const Want *want) {
     const Chunk *chunk = want->line->chunks.items[i];
     if (!chunk->is_stale && want->at >= chunk->first &&
         want->at < chunk->first + (int64_t)chunk->load->number &&
-        serves(chunk->load->operands[2], want))
+        serves(chunk->mask, want))
       return chunk;
   }
   return NULL;
@@ -130,6 +132,25 @@ static int count_wanted(const Line *line, int64_t first, int width) {
   return count;
 }
 
+// Takes the elements from the two aligned vectors that they lie in.
+static Node *load_unaligned(Rewriter *rewriter, Line *line, const Chunk *chunk, Node *index, int width) {
+  Kernel *kernel = rewriter->builder.kernel;
+  Builder *builder = &rewriter->builder;
+  Node *base = make_with(kernel, IR_SUB, index, chunk->first);
+  Node *lead = make_convert(kernel, TYPE_I32, make_with(kernel, IR_AND, base, width - 1));
+  index = make_with(kernel, IR_ADD, make_with(kernel, IR_AND, base, -width), chunk->first);
+  Node *low = line->beyond;
+  if (!low || low->operands[1] != index || low->operands[2] != chunk->mask)
+    low = build_wide(builder, IR_LOAD_WIDE, width, 3, (Node *[]){line->buffer, index, chunk->mask});
+  bool goes_on = is_covered(line, chunk->mask, chunk->first + width, width);
+  Node *mask = goes_on ? chunk->mask : make_and(kernel, chunk->mask, make_with(kernel, IR_NE, lead, 0));
+  line->beyond = build_wide(builder, IR_LOAD_WIDE, width, 3, (Node *[]){line->buffer, make_with(kernel, IR_ADD, index, width), mask});
+  Builder after = *builder;
+  after.before = NULL;
+  after.region = ((Widener *)rewriter->state)->shifts;
+  return build_wide(&after, IR_SHIFT_WIDE, width, 4, (Node *[]){line->buffer, low, line->beyond, lead});
+}
+
 static const Chunk *load_chunk(Rewriter *rewriter, const Want *want) {
   Kernel *kernel = rewriter->builder.kernel;
   Line *line = want->line;
@@ -140,18 +161,20 @@ static const Chunk *load_chunk(Rewriter *rewriter, const Want *want) {
       mask = weaker;
   }
   int width = line->wants.count > 1 ? width_of(rewriter, line) : 1;
-  for (; width > 1; width /= 2) {
+  int margin = line->buffer->buffer->margin;
+  bool is_unaligned = width < margin && is_covered(line, mask, want->at & -margin, margin);
+  if (is_unaligned) width = margin;
+  for (; width > 1 && !is_unaligned; width /= 2) {
     int64_t first = want->at & -width;
     bool helps =
         count_wanted(line, first, width) > count_wanted(line, want->at & -(width / 2), width / 2);
     if (helps && is_covered(line, mask, first, width)) break;
   }
   Chunk *chunk = NEW(kernel->arena, Chunk);
-  chunk->first = want->at & -width;
+  *chunk = (Chunk){.mask = mask, .first = want->at & -width};
   Node *index = make_with(kernel, IR_ADD, want->index, chunk->first - want->at);
   rewriter->builder.span = want->load->span;
-  chunk->load =
-      build_wide(&rewriter->builder, IR_LOAD_WIDE, width, 3, (Node *[]){line->buffer, index, mask});
+  chunk->load = is_unaligned ? load_unaligned(rewriter, line, chunk, index, width) : build_wide(&rewriter->builder, IR_LOAD_WIDE, width, 3, (Node *[]){line->buffer, index, mask});
   APPEND(kernel->arena, line->chunks, chunk);
   APPEND(kernel->arena, ((Widener *)rewriter->state)->chunks, chunk);
   return chunk;
@@ -185,7 +208,7 @@ static void load_together(Rewriter *rewriter, Node *first) {
   for (int seen = 0; later && seen < FARTHEST_AHEAD && count + waiting < MOST_AT_ONCE;
        seen++, later = later->next) {
     if (!buffer->buffer->read_only && find_within(later, orders_loads, buffer)) break;
-    if (later->operation != IR_LOAD_WIDE || later->operands[0] != buffer ||
+    if (later->operation != IR_LOAD_WIDE || !may_share_memory(later->operands[0], buffer) ||
         map_get(&rewriter->bound, later))
       continue;
     if (!is_ready(rewriter, later)) {
@@ -202,23 +225,14 @@ static void load_together(Rewriter *rewriter, Node *first) {
     rewriter_bind(rewriter, wants[i].load,
                   make_element(kernel, chunk->load, wants[i].at - chunk->first));
   }
-  for (int i = 0; i < count; i++) wants[i].line->wants.count = 0;
-}
-
-// What only passes through the registers on its way to shared memory need not stop there.
-static bool copy_directly(Rewriter *rewriter, Node **operands, int width) {
-  const Target *target = ((const Widener *)rewriter->state)->target;
-  const Buffer *buffer = operands[0]->buffer;
-  const Node *load = whole_load(operands + 3, width);
-  if (!target->copies_in_background || !buffer->staging || !load ||
-      width * type_bytes(buffer->element) != target->widest_access ||
-      load->operands[2] != operands[2] || load->operands[0]->buffer->space != SPACE_GLOBAL ||
-      load->operands[0]->buffer->element != buffer->element || !load->operands[0]->buffer->whole)
-    return false;
-  operands[COPY_SOURCE] = load->operands[0];
-  operands[COPY_SOURCE + 1] = load->operands[1];
-  build_wide(&rewriter->builder, IR_COPY_WIDE, width, 5, operands);
-  return true;
+  for (int i = 0; i < count; i++) {
+    wants[i].line->wants.count = 0;
+    wants[i].line->beyond = NULL;
+  }
+  EACH_STATEMENT (shift, ((Widener *)rewriter->state)->shifts) {
+    remove_statement(shift);
+    insert_statement(rewriter->builder.region, rewriter->builder.before, shift);
+  }
 }
 
 static void store_together(Rewriter *rewriter, Node *first) {
@@ -234,7 +248,7 @@ static void store_together(Rewriter *rewriter, Node *first) {
     count++;
   }
   while (2 * width <= count && (want.at & (2 * width - 1)) == 0) width *= 2;
-  Node **operands = NEW_ARRAY(kernel->arena, Node *, 4 + width), *store = first;
+  Node **operands = NEW_ARRAY(kernel->arena, Node *, 3 + width), *store = first;
   operands[0] = want.line->buffer;
   operands[1] = want.index;
   operands[2] = want.mask;
@@ -242,7 +256,7 @@ static void store_together(Rewriter *rewriter, Node *first) {
     operands[3 + i] = rewrite_value(rewriter, access_values(store)[0]);
     map_put(kernel->arena, &widener->joined, store, store);
   }
-  if (!copy_directly(rewriter, operands, width))
+  
     build_wide(&rewriter->builder, IR_STORE_WIDE, width, 3 + width, operands);
 }
 
@@ -298,7 +312,7 @@ static Node *find_element(Rewriter *rewriter, Node *node) {
 bool widen_accesses(Compilation *compilation, Kernel *kernel) {
   Nodes stages = collect_tiled_stages(kernel);
   for (int i = 0; i < stages.count; i++) {
-    Widener widener = {.target = compilation->target, .stage = stages.items[i]};
+    Widener widener = {.target = compilation->target, .stage = stages.items[i], .shifts = new_region(kernel)};
     rewrite_region(&(Rewriter){.builder = {.kernel = kernel},
                                .hook = widen,
                                .expression_hook = find_element,

@@ -7,6 +7,7 @@
 // A turned run starts its row instead, and rows are an odd number of banks apart.
 #include "compiler/analysis/polynomial.h"
 #include "compiler/passes/tiles/boxes.h"
+#include "compiler/passes/tiles/views.h"
 
 enum { BANK_BYTES = 4 };
 
@@ -14,9 +15,9 @@ typedef struct {
   Kernel *kernel;
   const Box *box;
   const Shape *first;
-  Node *shared, *view;  // the view starts at the aligned address at or below the tensor's
-  Node *skew;           // elements from there to the tensor
-  int64_t vector;
+  Node *shared;
+ View view;
+ int vector;
 } Staging;
 
 static Type element_of(const Box *box) {
@@ -51,7 +52,7 @@ static Node *start_of(const Staging *staging, Node *const *axes) {
   Kernel *kernel = staging->kernel;
   const Shape *shape = staging->first;
   Node *start =
-      make_with(kernel, IR_ADD, make_add(kernel, staging->skew, shape->origin), staging->box->low);
+      make_with(kernel, IR_ADD, make_add(kernel, staging->view.skew, shape->origin), staging->box->low);
   for (int i = shape->anchor; i < shape->axes.count; i++) {
     if (i != shape->run)
       start = make_add(kernel, start, make_mul(kernel, axes[i], shape->strides[i]));
@@ -61,12 +62,6 @@ static Node *start_of(const Staging *staging, Node *const *axes) {
 
 static Node *lead_of(const Staging *staging, Node *start) {
   return make_with(staging->kernel, IR_AND, start, staging->box->turned ? 0 : staging->vector - 1);
-}
-
-static Node *round_up(const Staging *staging, Node *value) {
-  Kernel *kernel = staging->kernel;
-  return make_with(kernel, IR_AND, make_with(kernel, IR_ADD, value, staging->vector - 1),
-                   -staging->vector);
 }
 
 static Node **shared_indices(const Staging *staging, Node *const *axes, Node *position) {
@@ -92,9 +87,9 @@ static Node *open_axis(Builder *builder, const Node *model, Node *count, int64_t
 
 static void build_move(const Staging *staging, Builder *builder, Node **indices, Node *offset) {
   if (staging->first->access->operation == IR_STORE) {
-    build_store(builder, staging->view, &offset, build_load(builder, staging->shared, indices));
+    build_store(builder, staging->view.tensor, &offset, build_load(builder, staging->shared, indices));
   } else {
-    build_store(builder, staging->shared, indices, build_load(builder, staging->view, &offset));
+    build_store(builder, staging->shared, indices, build_load(builder, staging->view.tensor, &offset));
   }
 }
 
@@ -128,9 +123,9 @@ static void build_copy(const Staging *staging, Builder builder, bool of_edges) {
                    longest_run(staging->box) & -vector);
   if (!of_edges) {
     Node *along = open_axis(&builder, axes[shape->run], body, vector);
-    Node *place = staging->box->turned ? head : round_up(staging, lead);
+    Node *place = staging->box->turned ? head : make_round_up(kernel, lead, staging->vector);
     build_move(staging, &builder, shared_indices(staging, axes, make_add(kernel, place, along)),
-               make_add(kernel, round_up(staging, start), along));
+               make_add(kernel, make_round_up(kernel, start, staging->vector), along));
     return;
   }
   Node *edge = open_axis(&builder, axes[shape->run], make_index(kernel, 2 * vector), 0);
@@ -142,34 +137,13 @@ static void build_copy(const Staging *staging, Builder builder, bool of_edges) {
   (outside.before ? outside.before->previous : outside.region->last)->loop->apart = true;
 }
 
-static void open_view(Staging *staging, const Target *target, const Node *tensor) {
-  Kernel *kernel = staging->kernel;
-  Buffer buffer = *tensor->buffer;
-  buffer.rank = 1;
-  buffer.whole = tensor->buffer;
-  Node *address = tensor_address(tensor), *span = tensor_span(kernel, tensor);
-  Node *bytes = make_with(kernel, IR_AND, address, target->widest_access - 1);
-  staging->skew =
-      make_with(kernel, IR_DIV, make_convert(kernel, TYPE_I64, bytes), type_bytes(buffer.element));
-  if (!is_integer_constant(span, MAX_SIZE)) span = make_add(kernel, span, staging->skew);
-  staging->view =
-      make_tensor(kernel, new_buffer(kernel, buffer),
-                  make_with(kernel, IR_AND, address, -target->widest_access), &span, NULL);
-}
-
 static void redirect(const Staging *staging, const Shape *shape) {
   Kernel *kernel = staging->kernel;
-  Node *const *axes = shape->axes.items, *access = shape->access;
+  Node *const *axes = shape->axes.items;
   Node *position = make_add(kernel, lead_of(staging, start_of(staging, axes)),
                             make_mul(kernel, axes[shape->run], shape->strides[shape->run]));
   position = make_with(kernel, IR_ADD, position, shape->constant - staging->box->low);
-  Node **indices = shared_indices(staging, axes, position);
-  Nodes operands = {0};
-  APPEND(kernel->arena, operands, staging->shared);
-  for (int i = 0; i < shape->axes.count; i++) APPEND(kernel->arena, operands, indices[i]);
-  if (access->operation == IR_STORE) APPEND(kernel->arena, operands, access_values(access)[0]);
-  access->operands = operands.items;
-  access->operand_count = operands.count;
+  redirect_access(kernel, shape->access, staging->shared, shared_indices(staging, axes, position));
 }
 
 void move_to_shared(Kernel *kernel, const Target *target, const Box *box) {
@@ -179,11 +153,10 @@ void move_to_shared(Kernel *kernel, const Target *target, const Box *box) {
   bool reads = shape->access->operation == IR_LOAD;
   Staging staging = {kernel, box, shape,
                      .vector = target->widest_access / type_bytes(element_of(box))};
-  open_view(&staging, target, tensor);
+  staging.view = make_view(kernel, tensor, staging.vector, 0);
   for (int i = 0; i < shape->axes.count; i++)
     bounds[i] = make_index(kernel, loop_bound(shape->axes.items[i]));
-  Buffer buffer = {tensor->buffer->name, element_of(box), shape->axes.count, SPACE_SHARED,
-                   .staging = reads};
+  Buffer buffer = {tensor->buffer->name, element_of(box), shape->axes.count, .space = SPACE_SHARED};
   Builder top = builder_before(kernel, grid_body(stage_around(anchor))->first);
   staging.shared =
       build_array(&top, new_buffer(kernel, buffer),

@@ -7,7 +7,7 @@ enum {
   SHORTEST_RUN = 32,      // in bytes
   FEWEST_TURNED = 8,      // elements across the runs
   WIDEST_HALO = 64,       // in elements
-  MOST_PER_THREAD = 256,  // bytes of one box
+  MOST_PER_THREAD = 512,  // bytes of one box
   SPARE_BYTES = 2048,     // of shared memory, for reductions
 };
 
@@ -56,7 +56,7 @@ static int64_t step_of(const Shape *shape, int position) {
 }
 
 // Gives a box that holds just this access, or none.
-static Box open_box(Kernel *kernel, Node *access, bool misaligned) {
+static Box open_box(Kernel *kernel, Node *access) {
   Box box = {0};
   Shape shape;
   if (!may_move_wide(access) || access->operands[0]->operation != IR_TENSOR ||
@@ -75,11 +75,10 @@ static Box open_box(Kernel *kernel, Node *access, bool misaligned) {
     while (shape.run < shape.axes.count && step_of(&shape, shape.run) != 1) shape.run++;
     if (shape.run == shape.axes.count || loop_bound(lanes) < FEWEST_TURNED) return box;
     step = 1;
-  } else {
-    bool is_field = access->operation == IR_STORE && step > 1;
-    if (!is_field && !(misaligned && bytes < 4 && !is_reread(kernel, access))) return box;
-  }
-  if (step * bytes * loop_bound(shape.axes.items[shape.run]) < SHORTEST_RUN) return box;
+  } else if (access->operation != IR_STORE || step <= 1) {
+ return box;
+ }
+if (step * bytes * loop_bound(shape.axes.items[shape.run]) < SHORTEST_RUN) return box;
   box.low = box.high = shape.constant;
   APPEND(kernel->arena, box.shapes, shape);
   return box;
@@ -139,40 +138,27 @@ static bool keeps_order(Kernel *kernel, const Box *box) {
   return true;
 }
 
-// The rows of a stencil overlap, and the cache serves them better than a box for each would.
-static bool has_rival(const Boxes *boxes, const Box *box) {
-  for (int i = 0; i < boxes->count && !writes(box) && !box->turned; i++) {
-    const Box *other = &boxes->items[i];
-    if (other != box && !writes(other) && tensor_of(other) == tensor_of(box) &&
-        anchor_of(&other->shapes.items[0]) == anchor_of(&box->shapes.items[0]) &&
-        other->shapes.items[0].run > other->shapes.items[0].anchor)
-      return true;
-  }
-  return false;
-}
-
-bool stage_boxes(Kernel *kernel, const Target *target, const Node *stage, bool misaligned) {
-  Nodes statements = collect_statements(kernel->arena, stage->regions[0]);
+void stage_boxes(Kernel *kernel, const Target *target, const Node *stage) {
+Nodes statements = collect_statements(kernel->arena, stage->regions[0]);
   int64_t room = target->shared_bytes - SPARE_BYTES;
   Boxes boxes = {0}, chosen = {0};
   for (int i = 0; i < statements.count; i++) {
     Node *statement = statements.items[i];
     if (statement->operation == IR_ARRAY && !is_private(statement)) room -= array_bytes(statement);
-    Box own = open_box(kernel, statement, misaligned);
+    Box own = open_box(kernel, statement);
     if (own.shapes.count) add_to_boxes(kernel, &boxes, own);
   }
-  bool realigns = false;
+  
   for (int i = 0; i < boxes.count; i++) {
     const Box *box = &boxes.items[i];
     int64_t bytes = box_bytes(target, box);
-    if (bytes > room || bytes > (int64_t)2 * MOST_PER_THREAD * stage->stage->threads ||
-        has_rival(&boxes, box) ||
+    if (bytes > room || bytes > (int64_t)MOST_PER_THREAD * stage->stage->threads ||
+        
         (!tensor_of(box)->buffer->read_only && !(has_every_field(box) && keeps_order(kernel, box))))
       continue;
     room -= bytes;
-    realigns |= !box->turned && (!writes(box) || box->low == box->high);
     APPEND(kernel->arena, chosen, *box);
   }
   for (int i = 0; i < chosen.count; i++) move_to_shared(kernel, target, &chosen.items[i]);
-  return realigns;
+  
 }

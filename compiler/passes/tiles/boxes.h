@@ -1,6 +1,5 @@
 // Sends through shared memory the accesses that would be slow where they are: those that run
-// across the lanes' direction, as in a transpose; stores to the fields of records; and narrow
-// elements that are not aligned.
+// across the lanes' direction, as in a transpose, and stores to the fields of records.
 //
 // The elements that such accesses touch in one nest of axes are a **box**: a run of neighbours, for
 // each element of the other axes. A run moves between the two memories in aligned, wide pieces,
@@ -26,8 +25,7 @@ typedef struct {
   bool turned;        // the run is not the axis that the lanes follow
 } Box;
 
-// True if some box is there only for `misaligned`.
-bool stage_boxes(Kernel *kernel, const Target *target, const Node *stage, bool misaligned);
+void stage_boxes(Kernel *kernel, const Target *target, const Node *stage);
 
 // box_copies.c
 int64_t box_bytes(const Target *target, const Box *box);

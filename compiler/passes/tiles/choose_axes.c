@@ -12,14 +12,11 @@ enum {
 };
 
 static int choose_threads(const Target *target, Extent extent) {
-  enum {
-    BYTES_IN_FLIGHT = 64,
-    FEWEST = 2,
-    MOST = 32
-  };  // for each thread; the last two are elements
-  int64_t each = extent.bytes_read ? BYTES_IN_FLIGHT / extent.bytes_read : MOST;
+  enum { BYTES_IN_FLIGHT = 64, MOST = 32 };  // for each thread; the second is elements
+  int bytes = extent.bytes_read > extent.bytes_written ? extent.bytes_read : extent.bytes_written;
+  int64_t each = bytes > BYTES_IN_FLIGHT ? 1 : bytes > 1 ? BYTES_IN_FLIGHT / bytes : MOST;
   if (extent.loads > 6 && each > 4) each = 4;
-  each = each < FEWEST ? FEWEST : each > MOST ? MOST : each;
+  if (extent.is_scanned) each *= 4;  // its loads stand still while it waits for other tiles
   if (extent.elements <= 512 && each > 4) each = 4;
   int64_t wanted = extent.is_heavy ? extent.elements : extent.elements / each;
   int threads = target->warp_width;

@@ -3,6 +3,7 @@
 //   before:  stage { axis n { load x, m, n } }
 //   after:   if x % 16 == 0 && N % 4 == 0 { stage { axis n {register 4, lane 32} { ... } } }
 //            else                         { stage { axis n {lane 32, register 4} { ... } } }
+// Narrow elements are too slow one at a time, so their rows are peeled instead.
 #include <math.h>
 
 #include "compiler/analysis/alignment.h"
@@ -13,6 +14,7 @@
 #include "compiler/passes/passes.h"
 #include "compiler/passes/tiles/boxes.h"
 #include "compiler/passes/tiles/layouts.h"
+#include "compiler/passes/tiles/peeling.h"
 #include "compiler/passes/tiles/traffic.h"
 
 typedef struct {
@@ -85,32 +87,53 @@ static bool demand_alignment(Node *access, void *state) {
   return false;
 }
 
-static void lay_out_stage(Kernel *kernel, const Target *target, Node *stage) {
-  Rewriter copier = {.builder = builder_before(kernel, stage)};
-  copy_statement(&copier, stage);
-  Node *wide = stage->previous;
-  stage_boxes(kernel, target, wide, false);
+static Node *copy_before(Kernel *kernel, Node *stage) {
+  copy_statement(&(Rewriter){.builder = builder_before(kernel, stage)}, stage);
+  return stage->previous;
+}
+
+// `preferred` stands just before `stage`, and takes its place where the condition holds.
+static void prefer(Kernel *kernel, Node *preferred, Node *condition, Node *stage) {
+  remove_statement(stage);
+  if (is_integer_constant(condition, true)) return;
+  Builder builder = builder_before(kernel, preferred);
+  Node *choice = build_if(&builder, condition, TYPE_VOID);
+  remove_statement(preferred);
+  insert_statement(choice->regions[0], NULL, preferred);
+  insert_statement(choice->regions[1], NULL, stage);
+}
+
+// False if no launch is left for `stage`.
+static bool prefer_aligned(Kernel *kernel, const Target *target, Node *stage, bool can_peel) {
+  Node *wide = copy_before(kernel, stage);
   assign_layouts(kernel, target, wide, true);
   Demand demands = {kernel, target, .condition = make_bool(kernel, true)};
   find_within(wide, demand_alignment, &demands);
-  bool is_realigned = stage_boxes(kernel, target, stage, true);
-  assign_layouts(kernel, target, stage, false);
-  if (is_realigned && !demands.has_vectors) {
+  if (can_peel && !demands.has_vectors) {
     remove_statement(wide);
-    return;
+    return true;
   }
-  remove_statement(stage);
-  if (is_integer_constant(demands.condition, true)) return;
-
-  Rewriter aligned = {.builder = builder_before(kernel, wide)};
-  Node *choice = build_if(&aligned.builder, demands.condition, TYPE_VOID);
-  remove_statement(wide);
-  insert_statement(choice->regions[0], NULL, wide);
-  insert_statement(choice->regions[1], NULL, stage);
+  prefer(kernel, wide, demands.condition, stage);
+  if (is_constant(demands.condition)) return false;
   // Rows that are whole vectors need one mask for each.
+  Rewriter aligned = {.builder = {.kernel = kernel}};
   assume(&aligned, demands.condition);
   wide->stage->assumed = rewrite_value(&aligned, demands.condition);
   rewrite_region(&aligned, wide->regions[0]);
+  return true;
+}
+
+static void lay_out_stage(Kernel *kernel, const Target *target, Node *stage) {
+  stage_boxes(kernel, target, stage);
+  Node *peeled = copy_before(kernel, stage), *in_step = peel_rows(kernel, target, peeled);
+  remove_statement(peeled);
+  if (!prefer_aligned(kernel, target, stage, in_step != NULL)) return;
+  if (in_step) {
+    insert_statement(stage->parent, stage, peeled);
+    assign_layouts(kernel, target, peeled, false);
+    prefer(kernel, peeled, in_step, stage);
+  }
+  if (stage->parent) assign_layouts(kernel, target, stage, false);
 }
 
 bool choose_layouts(Compilation *compilation, Kernel *kernel) {

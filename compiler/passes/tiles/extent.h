@@ -11,10 +11,11 @@ enum {
 
 typedef struct {
   int64_t elements;       // of the largest nest of axes
-  int loads, bytes_read;  // from tensors, by each of those
+  int loads, bytes_read, bytes_written;  // of tensors, by each of those
   const Node *last_read;
   bool is_asked;  // one of them is over a block
-  bool is_heavy;  // each element runs a loop
+  bool is_scanned;
+ bool is_heavy;  // each element runs a loop
 } Extent;
 
 bool may_be_axis(const Node *node);

@@ -1,4 +1,5 @@
-// Marks the inputs that a stage reads just once, each warp taking whole cache lines.
+// Marks the inputs that a reducing stage reads just once, each warp taking whole cache lines.
+// Beside as many stores, such loads are slower than plain ones.
 //   before:  axis n { load x, m, n;  load scale, n }
 //   after:   axis n { load streamed x, m, n;  load scale, n }
 #include "compiler/analysis/alignment.h"
@@ -62,7 +63,15 @@ static Node *as_stream(Kernel *kernel, const Node *tensor) {
                      tensor->operands + buffer.rank);
 }
 
+static bool stores_beside_loads(Node *node, void *unused) {
+  (void)unused;
+  if (node->operation != IR_STORE || node->operands[0]->operation != IR_TENSOR) return false;
+  const Node *axis = axis_around(node);
+  return axis && !holds_axis(axis->regions[0]);
+}
+
 static void mark_in_stage(Kernel *kernel, const Target *target, const Node *stage) {
+  if (find_statement(stage->regions[0], stores_beside_loads, NULL)) return;
   Nodes statements = collect_statements(kernel->arena, stage->regions[0]), loads = {0};
   NodeMap firsts = {0}, streams = {0};
   for (int i = 0; i < statements.count; i++) {

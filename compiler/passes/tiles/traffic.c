@@ -122,8 +122,9 @@ static int vector_for(const Target *target, const Node *access, double slope) {
 static bool can_be_aligned(Kernel *kernel, const Target *target, const Node *access,
                            const Node *axis, int vector, bool may_assume) {
   double slope = slope_of(kernel, access, axis);
-  Node *offset = offset_of_vector(kernel, access, axis, vector);
-  if (access->operation == IR_LOAD) offset = without_constant(kernel, offset, NULL);
+  if (access->operands[0]->buffer->margin) return true;
+ Node *offset = offset_of_vector(kernel, access, axis, vector);
+ if (access->operation == IR_LOAD) offset = without_constant(kernel, offset, NULL);
   int width = target->widest_access / element_bytes(access);
   while (width > 1 && width > vector * slope) width /= 2;
   Node *condition = alignment_condition(kernel, access->operands[0], offset, width);
