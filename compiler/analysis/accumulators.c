@@ -1,5 +1,7 @@
 #include "compiler/analysis/accumulators.h"
 
+#include "compiler/analysis/conflict.h"
+
 #include "compiler/ir/combine.h"
 
 // A search backwards, from values to the nodes inside a loop that they are computed from.
@@ -110,6 +112,13 @@ bool accumulate_together(const Survey *survey, const Node *loop, Access access, 
   return true;
 }
 
+// A later store to its own element, as in a scan in place, never reaches a load.
+static bool may_reach(const Survey *survey, const Node *loop, Access write, Node *load) {
+  Access read = {load, load->operands[0], stretch_of(survey, load).first};
+  return write.position < read.position || loop_around(load) != loop || is_variable(read.buffer) ||
+         is_carried(survey, (Node *)loop, dependence_between(write, read)) != IMPOSSIBLE;
+}
+
 Node *find_feedback(const Survey *survey, const Node *loop, Node *accumulation,
                     const NodeMap *loads) {
   Trace trace = trace_create(survey, loop);
@@ -122,7 +131,10 @@ Node *find_feedback(const Survey *survey, const Node *loop, Node *accumulation,
     trace_add(&trace, owner_of(node));
     if (!has_trait(node, READS) || node->operation == IR_ACCUMULATE) continue;
     Accesses writes = writes_in(survey, node->operands[0], trace.inside);
-    for (int i = 0; i < writes.count; i++) trace_add(&trace, writes.items[i].statement);
+    for (int i = 0; i < writes.count; i++) {
+      if (may_reach(survey, loop, writes.items[i], node))
+        trace_add(&trace, writes.items[i].statement);
+    }
   }
   arena_free(trace.arena);
   return node;

@@ -2,6 +2,7 @@
 // or report to the runtime.
 //   before:  var t = x[0]; y[0] = 1;
 //   after:   y[0] = 1;
+#include "compiler/analysis/scans.h"
 #include "compiler/passes/passes.h"
 
 typedef struct {
@@ -27,8 +28,21 @@ static void mark_with(Liveness *liveness, const Node *cause, Node *node) {
   APPEND(liveness->arena, *dependents, node);
 }
 
+// Combining two totals of a scan may take a part that the loop itself never reads.
+static void tie_accumulators(Liveness *liveness, const Node *loop) {
+  for (int i = 0; i < loop->loop->scanned->count; i++) {
+    const Node *model = loop->loop->scanned->items[i];
+    for (int part = 0, count = model->combiner->count; count > 1 && part < count; part++) {
+      const Node *variable = find_accumulator(loop, model, part);
+      if (variable)
+        mark_with(liveness, variable, find_accumulator(loop, model, (part + 1) % count));
+    }
+  }
+}
+
 static bool find_roots(Node *node, void *state) {
   Liveness *liveness = state;
+  if (node->operation == IR_FOR && node->loop->scanned) tie_accumulators(liveness, node);
   if (node->operation == IR_YIELD || node->operation == IR_ARGUMENT) {
     mark_with(liveness, owner_of(node), node);
   } else if (has_trait(node, WRITES)) {
