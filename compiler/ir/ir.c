@@ -27,7 +27,7 @@ int access_buffer_count(const Node *access) {
 }
 
 static bool is_wide(const Node *access) {
-  return access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE ;
+  return access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE;
 }
 
 int access_rank(const Node *access) {
@@ -131,6 +131,14 @@ Nodes collect_statements(Arena *arena, const Region *region) {
   Collection collection = {.arena = arena};
   find_statement(region, collect, &collection);
   return collection.nodes;
+}
+
+static bool has_operation(Node *node, void *operation) {
+  return node->operation == *(Operation *)operation;
+}
+
+Node *find_operation(const Region *region, Operation operation) {
+  return find_statement(region, has_operation, &operation);
 }
 
 Nodes collect_within(Arena *arena, Node *statement) {

@@ -63,7 +63,7 @@ typedef struct Buffer {
   Space space;
   bool read_only;  // nothing writes it during a launch, under any name
   bool streamed;   // read once, in whole cache lines, so not worth keeping near
-  int margin;            // a load has this many elements on each side that may be read too
+  int margin;      // a load has this many elements on each side that may be read too
   int dealt;       // from 1, the index that is always an axis: each thread has its elements
   const struct Buffer *whole;  // the tensor that this is another view of, or NULL
   int alias_group;             // tensors that share a number above 0 may be the very same
@@ -162,7 +162,7 @@ typedef struct {
   // From the schedule.
   bool walks;            // from one tile, part or piece to the next, so it is never an axis
   bool may_be_empty;     // though it is over a block
-  bool seldom_full;   // so a path with no masks is not worth its code
+  bool seldom_full;      // so a path with no masks is not worth its code
   bool by_ticket;        // walks a scan, and may give each tile to a block
   bool apart;            // an axis that touches other elements than the statement before it
   const Nodes *scanned;  // if a scan can run at once: an accumulation for each accumulator
@@ -251,6 +251,7 @@ void replace_statements(Region *region, Region *source);  // which is left empty
 typedef bool Visit(Node *node, void *state);
 Node *find_statement(const Region *region, Visit *visit, void *state);
 Node *find_within(Node *statement, Visit *visit, void *state);
+Node *find_operation(const Region *region, Operation operation);
 Nodes collect_statements(Arena *arena, const Region *region);  // all of them, in that order
 Nodes collect_within(Arena *arena, Node *statement);
 

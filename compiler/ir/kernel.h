@@ -93,7 +93,7 @@ struct Kernel {
   Node *workspace_bytes, *counter_bytes;  // launch values
   const char *dropped;                    // why this configuration is left out, or NULL
   bool has_other_schedules;               // they would give it other code
-  LIST(Remark) remarks;
+  LIST(Remark) remarks, warnings;         // the second, of the late passes
 
   int node_count;
   struct ExpressionTable *expressions;

@@ -21,30 +21,32 @@ Nodes kernel_stages(const Kernel *kernel) {
   return stages;
 }
 
-static void qualify_name(Emitter *emitter, LLVMValueRef symbol) {
+static void qualify_name(Emitter *emitter, LLVMValueRef symbol, int first) {
   LLVMLinkage linkage = LLVMGetLinkage(symbol);
   if (linkage != LLVMInternalLinkage && linkage != LLVMPrivateLinkage) return;
   size_t length;
   const char *name = LLVMGetValueName2(symbol, &length);
-  name = arena_format(emitter->arena, "%.*s$%d", (int)length, name, emitter->kernel->serial);
+  name = arena_format(emitter->arena, "%.*s$s%d$%d", (int)length, name, first,
+                      emitter->kernel->serial);
   LLVMSetValueName2(symbol, name, strlen(name));
 }
 
 // The units of a PTX file share one name space.
-static void qualify_local_names(Emitter *emitter) {
+static void qualify_local_names(Emitter *emitter, int first) {
   for (LLVMValueRef global = LLVMGetFirstGlobal(emitter->module); global;
        global = LLVMGetNextGlobal(global))
-    qualify_name(emitter, global);
+    qualify_name(emitter, global, first);
   for (LLVMValueRef function = LLVMGetFirstFunction(emitter->module); function;
        function = LLVMGetNextFunction(function))
-    qualify_name(emitter, function);
+    qualify_name(emitter, function, first);
 }
 
-Generated generate_code(const Target *target, Kernel *kernel, CodeForm form) {
+Generated generate_code(Arena *arena, const Target *target, const Kernel *kernel, Nodes stages,
+                        int first, CodeForm form) {
   Module module;
-  open_module(&module, kernel->arena, target, kernel);
+  open_module(&module, arena, target, kernel);
   Emitter *emitter = &module.emitter;
-  Nodes stages = kernel_stages(kernel);
+
   for (int index = 0; index < stages.count; index++) {
     Node *stage = stages.items[index];
     emitter->parameters = NEW_ARRAY(emitter->arena, LLVMValueRef, stage->operand_count);
@@ -54,7 +56,7 @@ Generated generate_code(const Target *target, Kernel *kernel, CodeForm form) {
     pop_scope(emitter);
   }
   if (emitter->uses_libclc) link_libclc(emitter);
-  qualify_local_names(emitter);
+  qualify_local_names(emitter, first);
   optimize_module(&module);
   return close_module(&module, form);
 }

@@ -23,10 +23,10 @@ typedef struct {
 // Before the code of each target, while none is being generated.
 void prepare_code_generation(const Target *target);
 
-// Every stage of one configuration. It touches only the kernel and its arena, so kernels can be
-// compiled on several threads. Expressions nest as deep as a program is long: give it a large
-// stack.
-Generated generate_code(const Target *target, Kernel *kernel, CodeForm form);
+// Some stages of one configuration, from the first-th. It changes only `arena`, so it can run on
+// several threads. Expressions nest as deep as a program is long: give it a large stack.
+Generated generate_code(Arena *arena, const Target *target, const Kernel *kernel, Nodes stages,
+                        int first, CodeForm form);
 Nodes kernel_stages(const Kernel *kernel);  // in the order of the manifest
 
 // The bitcode of one target's kernels, as one module in LLVM's assembly language.

@@ -20,21 +20,16 @@ static void emit_plain(Emitter *emitter, const char *text) {
                 LLVMAttributeFunctionIndex, "convergent");
 }
 
-static bool is_exchange(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_EXCHANGE;
-}
-
 void open_cluster(Emitter *emitter, const Node *stage) {
   int blocks = stage->stage->cluster;
-  if (!find_statement(stage->regions[0], is_exchange, NULL)) return;
+  if (!find_operation(stage->regions[0], IR_EXCHANGE)) return;
   LLVMAddTargetDependentFunctionAttr(emitter->function, "nvvm.cluster_dim",
                                      arena_format(emitter->arena, "%d,1,1", blocks));
   Nodes statements = collect_statements(emitter->arena, stage->regions[0]);
   LLVMValueRef is_first = emit_compare_with(emitter, LLVMIntEQ, emitter->thread_index, 0);
   for (int i = 0; i < statements.count; i++) {
     Node *exchange = statements.items[i];
-    if (!is_exchange(exchange, NULL) ||
+    if (exchange->operation != IR_EXCHANGE ||
         LLVMGetNamedGlobal(emitter->module, mbarrier_name(emitter, exchange)))
       continue;
     LLVMValueRef mbarrier = add_shared_memory(emitter, mbarrier_name(emitter, exchange), 8);
@@ -52,7 +47,7 @@ void open_cluster(Emitter *emitter, const Node *stage) {
 // Exchanges stand outside loops, and every way through the stage makes the same ones in one order.
 void exchange_in_cluster(Emitter *emitter, Node *exchange, LLVMValueRef index, LLVMValueRef word) {
   const Node *stage = stage_around(exchange), *array = exchange->operands[0];
-  if (find_statement(stage->regions[0], is_exchange, NULL)->operands[0] == array)
+  if (find_operation(stage->regions[0], IR_EXCHANGE)->operands[0] == array)
     emit_plain(emitter, "barrier.cluster.wait.aligned;");
   int bits = bit_width(LLVMTypeOf(word));
   LLVMValueRef element = emit_byte_offset(emitter, emit_value(emitter, array),

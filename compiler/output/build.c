@@ -1,6 +1,8 @@
 #include "compiler/output/build.h"
 
-#include "compiler/output/threads.h"
+#include "compiler/output/formats.h"
+
+#include "compiler/passes/parallel.h"
 
 static const char *describe_configuration(Arena *arena, const Kernel *kernel) {
   Text text = {.arena = arena};
@@ -45,16 +47,58 @@ static int keep_specialization(Arena *arena, Diagnostics *diagnostics, const Ker
   return end;
 }
 
+// What is compiled at once: a unit, or for PTX, whose texts can be joined, each of its stages.
+typedef struct {
+  int unit, first;
+  Nodes stages;
+  Arena *arena;  // of the result
+  Generated result;
+} Piece;
+
 typedef struct {
   const Build *build;
   CodeForm form;
-  Generated *results;
+  LIST(Piece) pieces;
 } Work;
 
-static void generate_unit(void *state, int unit) {
-  Work *work = state;
-  work->results[unit] =
-      generate_code(work->build->target, work->build->units.items[unit], work->form);
+static void generate_piece(void *state, int index) {
+  const Work *work = state;
+  Piece *piece = &work->pieces.items[index];
+  Arena *scratch = arena_create(NULL);
+  Generated made =
+      generate_code(scratch, work->build->target, work->build->units.items[piece->unit],
+                    piece->stages, piece->first, work->form);
+  piece->result.code =
+      (Bytes){arena_copy(piece->arena, made.code.bytes, made.code.size), made.code.size};
+  if (made.failure) piece->result.failure = arena_format(piece->arena, "%s", made.failure);
+  arena_free(scratch);
+}
+
+static void add_pieces(Arena *arena, Work *work, int unit) {
+  Nodes stages = kernel_stages(work->build->units.items[unit]);
+  bool by_stage =
+      work->build->target->code == CODE_NVPTX && work->form == FORM_MACHINE && stages.count;
+  for (int first = 0; first < (by_stage ? stages.count : 1); first++) {
+    Piece piece = {unit, first, by_stage ? (Nodes){stages.items + first, 1, 0} : stages,
+                   .arena = arena_create(arena)};
+    APPEND(arena, work->pieces, piece);
+  }
+}
+
+// Gives the unit's first failure, or NULL.
+static const char *join_pieces(Arena *arena, const Work *work, int *next, Bytes *code) {
+  const Piece *first = &work->pieces.items[*next];
+  Text text = {.arena = arena};
+  const char *failure = NULL;
+  for (; *next < work->pieces.count && work->pieces.items[*next].unit == first->unit; ++*next) {
+    const Generated *result = &work->pieces.items[*next].result;
+    if (!failure) failure = result->failure;
+    if (failure) continue;
+    const char *start = text.size ? after_ptx_header(result->code.bytes) : result->code.bytes;
+    text_append(&text, start, result->code.size - (size_t)(start - result->code.bytes));
+  }
+  *code = (Bytes){text_string(&text), text.size};
+  return failure;
 }
 
 bool make_build(Arena *arena, Diagnostics *diagnostics, const Target *target,
@@ -65,16 +109,17 @@ bool make_build(Arena *arena, Diagnostics *diagnostics, const Target *target,
   if (error_count(diagnostics)) return false;
 
   int count = build->units.count;
-  Work work = {build, form, NEW_ARRAY(arena, Generated, count)};
+  Work work = {.build = build, .form = form};
+  for (int unit = 0; unit < count; unit++) add_pieces(arena, &work, unit);
   prepare_code_generation(target);
-  run_on_threads(generate_unit, &work, count);
+  run_on_threads(generate_piece, &work, work.pieces.count);
   build->code = NEW_ARRAY(arena, Bytes, count);
-  for (int unit = 0; unit < count; unit++) {
+  for (int unit = 0, next = 0; unit < count; unit++) {
     const Kernel *kernel = build->units.items[unit];
-    build->code[unit] = work.results[unit].code;
-    if (work.results[unit].failure)
+    const char *failure = join_pieces(arena, &work, &next, &build->code[unit]);
+    if (failure)
       report_error(diagnostics, kernel->span, "cannot compile %s for %s: %s",
-                   describe_configuration(arena, kernel), target->name, work.results[unit].failure);
+                   describe_configuration(arena, kernel), target->name, failure);
     if (kernel->sizes.count > MAX_SIZES)
       report_error(diagnostics, kernel->span, "'%s' has %d sizes, and the limit is %d",
                    kernel->name, kernel->sizes.count, MAX_SIZES);

@@ -25,5 +25,6 @@ typedef LIST(Image) Images;
 bool add_gpu_images(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images);
 // The name of a .o or .h file's `tilert_images`, which only the same code shares.
 const char *module_symbol(Arena *arena, const Build *builds, int count);
+const char *after_ptx_header(const char *module);
 
 #endif

@@ -1,5 +1,7 @@
 #include "compiler/passes/configurations.h"
 
+#include "compiler/passes/parallel.h"
+
 // A kernel with settings of its own has the tuning space that its author wants.
 static bool may_try_schedules(const Compilation *compilation, const Kernel *kernel) {
   return compilation->target->level == LEVEL_THREADS && !compilation->check_only &&
@@ -14,9 +16,10 @@ static void name_schedule(Kernel *kernel, int schedule) {
 // Adds the kernel to `compiled`, and after it a copy for each other automatic schedule.
 static void compile_schedules(Compilation *compilation, Kernel *kernel, Kernels *compiled,
                               int *next_serial) {
-  Kernel *written = may_try_schedules(compilation, kernel) ? kernel_copy(compilation->arena, kernel) : NULL;
+  Kernel *written =
+      may_try_schedules(compilation, kernel) ? kernel_copy(compilation->arena, kernel) : NULL;
   APPEND(compilation->arena, *compiled, kernel);
-  bool has_others = run_passes(compilation, kernel) && kernel->has_other_schedules;
+  bool has_others = run_early_passes(compilation, kernel) && kernel->has_other_schedules;
   if (!written) return;
   if (!has_others) {
     arena_free(written->arena);
@@ -29,7 +32,29 @@ static void compile_schedules(Compilation *compilation, Kernel *kernel, Kernels 
     other->schedule = schedule;
     name_schedule(other, schedule);
     APPEND(compilation->arena, *compiled, other);
-    run_passes(compilation, other);
+    run_early_passes(compilation, other);
+  }
+}
+
+typedef struct {
+  Compilation *compilation;
+  const Kernels *kernels;
+} Work;
+
+static void finish_kernel(void *state, int index) {
+  const Work *work = state;
+  run_late_passes(work->compilation, work->kernels->items[index]);
+}
+
+static void finish_kernels(Compilation *compilation, const Kernels *kernels) {
+  Work work = {compilation, kernels};
+  if (!compilation->dump) run_on_threads(finish_kernel, &work, kernels->count);
+  for (int index = 0; index < kernels->count; index++) {
+    if (compilation->dump) finish_kernel(&work, index);
+    const Kernel *kernel = kernels->items[index];
+    for (int i = 0; i < kernel->warnings.count; i++)
+      report_warning(compilation->diagnostics, kernel->warnings.items[i].span, "%s",
+                     kernel->warnings.items[i].text);
   }
 }
 
@@ -40,4 +65,5 @@ void compile_configurations(Compilation *compilation, Kernels *kernels) {
     compile_schedules(compilation, kernels->items[index], &compiled, &next_serial);
   *kernels = compiled;
   finish_compilation(compilation);
+  if (!error_count(compilation->diagnostics)) finish_kernels(compilation, kernels);
 }

@@ -113,9 +113,9 @@ static void verify(const Kernel *kernel, const char *pass) {
   INVARIANT(!violation, "invalid IR after pass '%s': %s", pass, violation);
 }
 
-bool run_passes(Compilation *compilation, Kernel *kernel) {
+static bool run_passes(Compilation *compilation, Kernel *kernel, int first, int end) {
   const char *dump = compilation->dump, *last = NULL;
-  for (int i = 0; i < COUNT_OF(passes) && !kernel->dropped; i++) {
+  for (int i = first; i < end && !kernel->dropped; i++) {
     const Pass *pass = &passes[i];
     if (!(pass->when & 1U << compilation->target->level)) continue;
     if (compilation->check_only && !(pass->when & CHECKS)) break;
@@ -126,8 +126,23 @@ bool run_passes(Compilation *compilation, Kernel *kernel) {
       print_to(stdout, kernel, last);
     if (compilation->verify) verify(kernel, last);
   }
-  if (!kernel->dropped && !compilation->verify) verify(kernel, last);
+  if (last && end == COUNT_OF(passes) && !kernel->dropped && !compilation->verify)
+    verify(kernel, last);
   return true;
+}
+
+static int first_late_pass(void) {
+  int index = 0;
+  while (passes[index].run != tile_loops) index++;
+  return index;
+}
+
+bool run_early_passes(Compilation *compilation, Kernel *kernel) {
+  return run_passes(compilation, kernel, 0, first_late_pass());
+}
+
+void run_late_passes(Compilation *compilation, Kernel *kernel) {
+  run_passes(compilation, kernel, first_late_pass(), COUNT_OF(passes));
 }
 
 void finish_compilation(Compilation *compilation) {

@@ -24,7 +24,10 @@ typedef struct {
 
 // False once an error is reported. A configuration that the target cannot hold, or that no launch
 // can allow, is not an error: it has `dropped` set.
-bool run_passes(Compilation *compilation, Kernel *kernel);
+bool run_early_passes(Compilation *compilation, Kernel *kernel);
+// From `tile-loops` on. They find no errors, and change nothing but the kernel, so that kernels can
+// be on several threads.
+void run_late_passes(Compilation *compilation, Kernel *kernel);
 void finish_compilation(Compilation *compilation);  // frees what is not in the arena
 
 bool is_pass_name(const char *name);

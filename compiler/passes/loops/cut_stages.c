@@ -211,7 +211,9 @@ static bool connect(Rewriter *rewriter, Node *statement) {
     const Buffer *array = statement->buffer;
     Node **extents = rewrite_operands(rewriter, statement);
     Node *capacity = make_capacity(kernel, array->rank, extents);
+    Reserved before = reserved_so_far(kernel);
     Node *address = reserve_workspace(kernel, array->element, capacity);
+    reserve_only_for(kernel, statement, before);
     rewriter_bind(rewriter, statement,
                   build_array_at(&rewriter->builder, array, extents, address, capacity));
   } else {

@@ -17,6 +17,6 @@ static bool expand(Rewriter *rewriter, Node *statement) {
 
 bool expand_accumulations(Compilation *compilation, Kernel *kernel) {
   (void)compilation;
-  rewrite_kernel(kernel, expand, NULL);
+  if (find_operation(kernel->body, IR_ACCUMULATE)) rewrite_kernel(kernel, expand, NULL);
   return true;
 }

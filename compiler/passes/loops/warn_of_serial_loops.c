@@ -22,15 +22,18 @@ static const char *explain_order(const Loop *loop) {
 }
 
 bool warn_of_serial_loops(Compilation *compilation, Kernel *kernel) {
+  (void)compilation;
   Nodes stages = collect_stages(kernel);
   for (int i = 0; i < stages.count; i++) {
     const Node *stage = stages.items[i];
     if (stage->stage->tiled || grid_body(stage) != stage->regions[0]) continue;
     const Node *loop = find_statement(stage->regions[0], is_long_serial_loop, NULL);
     if (!loop) continue;
-    report_warning(compilation->diagnostics, loop->span,
-                   "the loop over '%s' is left on one thread: %s (@serial says that this is meant)",
-                   loop->loop->name, explain_order(loop->loop));
+    const char *text = arena_format(
+        kernel->arena,
+        "the loop over '%s' is left on one thread: %s (@serial says that this is meant)",
+        loop->loop->name, explain_order(loop->loop));
+    APPEND(kernel->arena, kernel->warnings, ((Remark){loop->span, text}));
   }
   return true;
 }

@@ -78,6 +78,8 @@ static void describe_requests(Text *text, const Run *run) {
   }
   int64_t unroll = first->fused ? first->unroll : last->unroll;
   if (unroll) text_format(text, " @unroll(%" PRId64 ")", unroll);
+  int64_t pipeline = first->fused ? first->pipeline : last->pipeline;
+  if (pipeline) text_format(text, " @pipeline(%" PRId64 ")", pipeline);
 }
 
 static void remark_on_run(Kernel *kernel, const Run *run, const char *conditions_or_null) {
@@ -187,6 +189,7 @@ static void clear_run(Kernel *kernel, const Run *run, bool fused) {
     loop->header = header;
     loop->position = i;
     loop->tile = loop->parts = 0;
+
     loop->fused = fused && i + 1 < run->loops.count;
   }
 }
@@ -202,6 +205,8 @@ static void annotate_band(Kernel *kernel, const Pattern *pattern, Rung rung, boo
   for (int i = 0; i < band->loops.count; i++) band->loops.items[i]->loop->serial = rung.is_serial;
   Loop *first = band->loops.items[0]->loop;
   first->parts = rung.parts;
+  if (!rung.unroll && !pattern->is_pipelined && (first->fused || band->loops.count == 1))
+    first->pipeline = rung.pipeline;
   if (rung.across) {
     tile_apart(band);
     pattern->along->loop->tile = rung.along;
@@ -221,10 +226,11 @@ static void annotate_pass(Kernel *kernel, const Run *pass, Rung rung, int64_t lo
   while (2 * first->tile * pass->width <= rung.step && first->tile < longest) first->tile *= 2;
 }
 
-static void unroll_if_short(Kernel *kernel, Node *loop, int64_t unroll) {
-  if (unroll && loop->operation == IR_FOR && !loop->loop->unroll &&
+static void unroll_if_short(Kernel *kernel, Node *loop, Rung rung) {
+  if (rung.unroll && loop->operation == IR_FOR && !loop->loop->unroll &&
       !holds_long_loop(kernel, loop) && count_statements(kernel, loop) <= MOST_UNROLLED) {
-    loop->loop->unroll = unroll;
+    loop->loop->unroll = rung.unroll;
+    if (!loop->loop->pipeline) loop->loop->pipeline = rung.pipeline;
   }
 }
 
@@ -250,12 +256,12 @@ static void annotate(Rewriter *assumed, const Pattern *pattern, Rung rung, bool 
   for (int i = 0; i < pattern->passes.count; i++) {
     const Run *pass = &pattern->passes.items[i];
     annotate_pass(kernel, pass, rung, rewrite_value(assumed, pass->count)->range.high);
-    unroll_if_short(kernel, pass->loops.items[pass->loops.count - 1], rung.unroll);
+    unroll_if_short(kernel, pass->loops.items[pass->loops.count - 1], rung);
   }
   for (int i = 0; i < pattern->nested.count; i++)
     pattern->nested.items[i]->loop->tile = rung.step > 1 ? NESTED_TILE : 0;
   for (int i = 0; i < pattern->in_order.count; i++)
-    unroll_if_short(kernel, pattern->in_order.items[i], rung.unroll);
+    unroll_if_short(kernel, pattern->in_order.items[i], rung);
 }
 
 static void remark_on_nest(Kernel *kernel, const Pattern *pattern, const char *conditions) {
@@ -293,6 +299,8 @@ static void schedule_nest(Scheduler *scheduler, Node *root) {
   Kernel *kernel = scheduler->kernel;
   int size = count_statements(kernel, root);
   Pattern pattern = find_pattern(kernel, root);
+  for (int i = 0; i < pattern.band.loops.count; i++)
+    pattern.is_pipelined |= pattern.band.loops.items[i]->loop->pipeline > 0;
   Ladder ladder = choose_ladder(scheduler->target, &pattern);
   bool must_fuse = root->loop->fused;
   // Where copies are too dear, rungs are left out evenly. The last always stays.

@@ -80,13 +80,13 @@ static void add_stencil(Chooser *chooser) {
 static void add_transpose(Chooser *chooser) {
   Node *along = count_of(chooser, chooser->pattern->along);
   Node *across = count_of(chooser, chooser->pattern->across);
-  int64_t side = chooser->pattern->bits > 64 ? 32 : by_schedule(chooser, 64, 32);
+  int64_t side = chooser->pattern->bits > 64 ? 32 : 64;
   int64_t length = side * side / NARROW;
   add_rung(chooser, at_most(chooser, along, NARROW),
            (Rung){.along = fitted(NARROW, along), .across = length});
   add_rung(chooser, at_most(chooser, across, NARROW),
            (Rung){.along = length, .across = fitted(NARROW, across)});
-  add_rung(chooser, NULL, (Rung){.along = side, .across = side});
+  add_rung(chooser, NULL, (Rung){.along = side, .across = by_schedule(chooser, side, side / 2)});
 }
 
 static void add_scatter(Chooser *chooser) {
@@ -96,8 +96,8 @@ static void add_scatter(Chooser *chooser) {
     count = make_mul(chooser->kernel, count, buffer_extent(bins, axis));
   int64_t most = BINS_BYTES / type_bytes(bins->buffer->element);
   add_rung(chooser, at_most(chooser, count, most),
-           (Rung){.along = clamp(2 * chooser->elements, 1024, 4096),
-                  .parts = by_schedule(chooser, 512, 1024)});
+           (Rung){.along = clamp(2 * chooser->elements, 1024, 8192),
+                  .parts = by_schedule(chooser, 512, 768)});
   add_flat(chooser, NULL);
 }
 
@@ -156,7 +156,9 @@ static Node *wants_split(const Chooser *chooser, int64_t grid, int64_t length) {
 static void add_rows(Chooser *chooser, Node *condition_or_null, int64_t step, int64_t elements) {
   step = fitted_step(chooser, step);
   add_rung(chooser, condition_or_null,
-           (Rung){.along = clamp(elements / step, 1, 512), .step = step});
+           (Rung){.along = clamp(elements / step, 1, 512),
+                  .step = step,
+                  .pipeline = step > 4 * ROW_OF_A_BLOCK ? 2 : 0});
 }
 
 static void add_serial_passes(Chooser *chooser, int64_t longest) {
@@ -289,7 +291,8 @@ static void add_broadcast(Chooser *chooser) {
   add_rung(chooser, NULL,
            (Rung){.along = by_schedule(chooser, 128, 256) * (slides ? 4 : 1),
                   .step = slides,
-                  .unroll = slides ? 4 : 8});
+                  .unroll = slides ? 4 : 8,
+                  .pipeline = slides ? 0 : 2});
 }
 
 static void add_product(Chooser *chooser) {
@@ -307,7 +310,10 @@ static void add_rungs(Chooser *chooser) {
     case PATTERN_TRANSPOSE: add_transpose(chooser); break;
     case PATTERN_SCATTER: add_scatter(chooser); break;
     case PATTERN_SCAN:
-      add_rung(chooser, NULL, (Rung){.along = clamp(2 * chooser->elements, 1024, 8192)});
+      add_rung(chooser, NULL,
+               (Rung){.along = clamp(by_schedule(chooser, 2, 8) * chooser->elements, 1024,
+                                     by_schedule(chooser, 8192, 16384)),
+                      .pipeline = 2});
       break;
     case PATTERN_ROWS:
       if (!has_known_passes(chooser)) {

@@ -14,6 +14,7 @@ typedef struct {
   int64_t step;           // elements of a pass at a time; 1 runs it in each thread
   int64_t parts;          // of the band's split
   int64_t pass_parts;     // of the only pass's
+  int64_t pipeline;       // of the band, or with `unroll` of those loops
   int64_t unroll;         // of the innermost loops that run in order
 } Rung;
 typedef LIST(Rung) Ladder;

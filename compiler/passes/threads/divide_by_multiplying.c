@@ -9,14 +9,18 @@
 static Node *divide(Rewriter *rewriter, Node *node) {
   Kernel *kernel = rewriter->builder.kernel;
   Node *const *written = node->operands;
-  if (node->operation == IR_DIGIT) return rewrite_value(rewriter, make_written_out_digit(kernel, written[0], written[1]));
+  if (node->operation == IR_DIGIT)
+    return rewrite_value(rewriter, make_written_out_digit(kernel, written[0], written[1]));
   bool divides = node->operation == IR_DIV || node->operation == IR_REM;
-  if (!divides || !is_integer(node->type) || written[0]->range.low < 0 || written[1]->range.low < 0 ||
-      is_constant(written[1]) || !is_host_value(written[1]) || is_host_value(written[0]))
+  if (!divides || !is_integer(node->type) || written[0]->range.low < 0 ||
+      written[1]->range.low < 0 || is_constant(written[1]) || !is_host_value(written[1]) ||
+      is_host_value(written[0]))
     return NULL;
   Type type = written[0]->range.high < UINT32_MAX || node->type == TYPE_U32 ? TYPE_U32 : TYPE_U64;
-  Node *dividend = make_convert(kernel, type, rewrite_value(rewriter, written[0])), *divisor = written[1];
-  if (type == TYPE_U32 && type_bytes(node->type) == 8) divisor = make_with(kernel, IR_MIN, divisor, UINT32_MAX);
+  Node *dividend = make_convert(kernel, type, rewrite_value(rewriter, written[0])),
+       *divisor = written[1];
+  if (type == TYPE_U32 && type_bytes(node->type) == 8)
+    divisor = make_with(kernel, IR_MIN, divisor, UINT32_MAX);
   divisor = make_convert(kernel, type, divisor);
   Node *multiplier = make_binary(kernel, IR_DIV, make_integer(kernel, type, -1), divisor);
   Node *quotient = make_binary(kernel, IR_MULHI, dividend, multiplier);
@@ -31,10 +35,34 @@ static Node *divide(Rewriter *rewriter, Node *node) {
   return make_convert(kernel, node->type, result);
 }
 
+typedef struct {
+  Arena *arena;
+  NodeMap seen;
+} Search;
+
+static bool holds_division(Node *node, void *state) {
+  Search *search = state;
+  bool divides =
+      node->operation == IR_DIV || node->operation == IR_REM || node->operation == IR_DIGIT;
+  if (divides && is_integer(node->type) && !is_constant(node->operands[1])) return true;
+  for (int i = 0; i < node->operand_count; i++) {
+    Node *operand = node->operands[i];
+    if (!has_trait(operand, PURE) || !operand->operand_count || map_get(&search->seen, operand))
+      continue;
+    map_put(search->arena, &search->seen, operand, operand);
+    if (holds_division(operand, search)) return true;
+  }
+  return false;
+}
+
 bool divide_by_multiplying(Compilation *compilation, Kernel *kernel) {
   (void)compilation;
   Nodes stages = collect_stages(kernel);
   for (int i = 0; i < stages.count; i++) {
+    Search search = {.arena = arena_create(NULL)};
+    bool divides = find_statement(stages.items[i]->regions[0], holds_division, &search) != NULL;
+    arena_free(search.arena);
+    if (!divides) continue;
     rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .expression_hook = divide},
                    stages.items[i]->regions[0]);
   }

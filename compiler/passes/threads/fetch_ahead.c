@@ -11,13 +11,8 @@ typedef struct {
   Rewriter ahead;  // from this iteration's values to that one's
   const Node *loop;
   Node *iterator, *exists;
- bool fetches;
+  bool fetches;
 } Lead;
-
-static bool is_ticket(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_TICKET;
-}
 
 static bool is_unknown_ahead(Node *node, void *state) {
   const Lead *lead = state;
@@ -27,7 +22,7 @@ static bool is_unknown_ahead(Node *node, void *state) {
 
 static bool fetch_for(Node *access, void *state) {
   Lead *lead = state;
-  if (access->operation != IR_LOAD_WIDE ) return false;
+  if (access->operation != IR_LOAD_WIDE) return false;
   Node *const *place = access->operands;
   Node *mask = access->operands[2];
   if (place[0]->buffer->space != SPACE_GLOBAL || !depends_on(place[1], lead->iterator) ||
@@ -37,7 +32,7 @@ static bool fetch_for(Node *access, void *state) {
   Node *operands[] = {place[0], rewrite_value(&lead->ahead, place[1]),
                       make_and(builder.kernel, lead->exists, mask)};
   build(&builder, IR_PREFETCH, TYPE_VOID, COUNT_OF(operands), operands);
- lead->fetches = true;
+  lead->fetches = true;
   return false;
 }
 
@@ -55,8 +50,7 @@ static Node *distance_of(Kernel *kernel, const Node *loop) {
 static bool pipeline_loop(Node *loop, void *state) {
   Kernel *kernel = state;
   if (loop->operation != IR_FOR || loop->loop->pipeline <= 1) return false;
-  Node *ticket =
-      runs(loop, RUNS_ON_GRID) ? find_statement(loop->regions[0], is_ticket, NULL) : NULL;
+  Node *ticket = runs(loop, RUNS_ON_GRID) ? find_operation(loop->regions[0], IR_TICKET) : NULL;
   Lead lead = {{.builder = {.kernel = kernel}}, loop, ticket ? ticket : loop, NULL, false};
   Node *later = make_add(kernel, lead.iterator,
                          make_convert(kernel, lead.iterator->type, distance_of(kernel, loop)));
@@ -67,7 +61,8 @@ static bool pipeline_loop(Node *loop, void *state) {
                             loop_count(loop));
   find_statement(loop->regions[0], fetch_for, &lead);
   if (lead.fetches)
-    add_remark(kernel, loop->span, "'%s' fetches %lld ahead, into the L2 cache", loop->loop->name, (long long)loop->loop->pipeline - 1);
+    add_remark(kernel, loop->span, "'%s' fetches %lld ahead, into the L2 cache", loop->loop->name,
+               (long long)loop->loop->pipeline - 1);
   return false;
 }
 

@@ -15,6 +15,7 @@ static int choose_threads(const Target *target, Extent extent) {
   enum { BYTES_IN_FLIGHT = 64, MOST = 32 };  // for each thread; the second is elements
   int bytes = extent.bytes_read > extent.bytes_written ? extent.bytes_read : extent.bytes_written;
   int64_t each = bytes > BYTES_IN_FLIGHT ? 1 : bytes > 1 ? BYTES_IN_FLIGHT / bytes : MOST;
+  if (!extent.bytes_written && each < MOST) each *= 2;
   if (extent.loads > 6 && each > 4) each = 4;
   if (extent.is_scanned) each *= 4;  // its loads stand still while it waits for other tiles
   if (extent.elements <= 512 && each > 4) each = 4;

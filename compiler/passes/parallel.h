@@ -1,6 +1,6 @@
 // Work on threads whose stacks are large enough to recurse over the longest program.
-#ifndef COMPILER_OUTPUT_THREADS_H
-#define COMPILER_OUTPUT_THREADS_H
+#ifndef COMPILER_PASSES_PARALLEL_H
+#define COMPILER_PASSES_PARALLEL_H
 
 typedef void Task(void *state, int index);
 

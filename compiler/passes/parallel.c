@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "compiler/output/threads.h"
+#include "compiler/passes/parallel.h"
 
 #include <pthread.h>
 #include <sched.h>
