@@ -8,7 +8,8 @@
 #include "runtime/cuda_kernels.h"
 #include "runtime/objects.h"
 
-enum { MAX_GRID_BLOCKS = INT32_MAX, RESIDENT_BLOCKS = 8 };
+// A piece of a grid must be whole clusters.
+enum { MAX_GRID_BLOCKS = INT32_MAX / 16 * 16, RESIDENT_BLOCKS = 8 };
 
 #define AS_DRIVER_MEMBER(name, ...) CudaResult (*name)(__VA_ARGS__);
 typedef struct {

@@ -29,6 +29,16 @@ static bool writes_other_variable(Node *node, void *state) {
   return true;
 }
 
+int accumulator_bytes(const Node *loop) {
+  int bytes = 0;
+  for (int i = 0; loop->loop->scanned && i < loop->loop->scanned->count; i++) {
+    const Node *model = loop->loop->scanned->items[i];
+    for (int part = 0; part < model->combiner->count; part++)
+      bytes += type_bytes(model->operands[part]->buffer->element);
+  }
+  return bytes;
+}
+
 bool is_parallel_scan(const Node *loop) {
   return loop->operation == IR_FOR && loop->loop->scanned && loop->loop->carries == CARRIES_SCAN &&
          !find_statement(loop->regions[0], writes_other_variable, (void *)loop);

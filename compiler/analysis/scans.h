@@ -6,6 +6,7 @@
 
 // What stands today for variable `part` of one of `loop->scanned`; NULL if nothing writes it now.
 Node *find_accumulator(const Node *loop, const Node *model, int part);
+int accumulator_bytes(const Node *loop);  // of them all
 // Whether it is marked, and its accumulators are still variables.
 bool is_parallel_scan(const Node *loop);
 

@@ -174,6 +174,7 @@ typedef struct {
   const char *name;         // of its entry point: the same in no other stage of the module
   int threads;              // in a block; 1 on the host
   int cluster;              // blocks that run together and exchange values; 0 for no such groups
+  int most_registers;       // of a thread; 0 leaves it to the assembler
   Node *assumed;            // while it is being tiled, the alignment that its launch has, or NULL
   bool tiled;               // has axes, rather than one thread for each grid iteration
   Region *fallback;         // while it is being tiled, its region as it was before

@@ -19,6 +19,9 @@ static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
   add_attribute(emitter, entry, LLVMAttributeFunctionIndex, "convergent");
   LLVMAddTargetDependentFunctionAttr(entry, "nvvm.reqntid",
                                      arena_format(emitter->arena, "%d", stage->stage->threads));
+  if (stage->stage->most_registers)
+    LLVMAddTargetDependentFunctionAttr(
+        entry, "nvvm.maxnreg", arena_format(emitter->arena, "%d", stage->stage->most_registers));
   for (int index = 0; index < count; index++)
     emitter->parameters[index] = LLVMGetParam(entry, (unsigned)index);
   LLVMValueRef block = read_register(emitter, "llvm.nvvm.read.ptx.sreg.ctaid.x");

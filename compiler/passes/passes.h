@@ -52,6 +52,7 @@ PassFunction share_arrays;
 PassFunction choose_layouts;
 PassFunction place_barriers;
 PassFunction mark_streams;
+PassFunction limit_registers;
 
 // threads/: what each thread does.
 PassFunction distribute;

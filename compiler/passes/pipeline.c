@@ -68,6 +68,7 @@ static const Pass passes[] = {
   {"choose-layouts",       GPU,             choose_layouts},
   {"place-barriers",       GPU,             place_barriers},        // after what adds accesses
   {"mark-streams",         GPU,             mark_streams},
+  {"limit-registers",      GPU,             limit_registers},
 
   {"distribute",           GPU,             distribute},
   {"widen-accesses",       GPU,             widen_accesses},

@@ -100,6 +100,7 @@ static bool describe_gpu(const char *name, Target *target) {
                        .warp_width = 32,
                        .max_threads = 1024,
                        .max_cluster = nvidia_gpus[index].generation >= 90 ? 8 : 1,
+                       .registers = 64 * KIB,
                        .shared_bytes = 48 * KIB,
                        .private_bytes = 2 * KIB,
                        .widest_access = 16,

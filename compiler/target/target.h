@@ -33,14 +33,15 @@ typedef struct {
   const char *architecture;          // for the manifest, with the features that the code needs
   bool converts_f16, converts_bf16;  // to and from `f32`, in one instruction
   Sums sums;
-  int generation;   // 80 for sm_80
-  int warp_width;   // 1 on the host
-  int max_threads;  // in a block
-  int max_cluster;  // blocks that can exchange values on the chip; 1 if there are no clusters
-  int shared_bytes;           // that a block may declare
-  int private_bytes;          // a larger array goes to workspace
-  int widest_access;          // in bytes
-  int line_bytes;             // of the cache
+  int generation;     // 80 for sm_80
+  int warp_width;     // 1 on the host
+  int max_threads;    // in a block
+  int max_cluster;    // blocks that can exchange values on the chip; 1 if there are no clusters
+  int registers;      // of 32 bits, that the blocks on one processor share
+  int shared_bytes;   // that a block may declare
+  int private_bytes;  // a larger array goes to workspace
+  int widest_access;  // in bytes
+  int line_bytes;     // of the cache
 } Target;
 
 const Target *find_target(Arena *arena, const char *name);  // NULL if there is none

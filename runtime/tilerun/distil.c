@@ -13,6 +13,9 @@ enum { MOST_LEAVES = 24, MOST_THRESHOLDS = 48 };
 // many.
 #define LEAST_GAIN 0.04
 #define LEAST_GAIN_A_SHAPE 0.002
+// What a choice costs beside a leaf counts as this many of its own shapes, up to a limit.
+#define WEIGHT_OF_NEIGHBOURS 0.1
+#define MOST_HARM 3.0
 
 typedef struct {
   Sample **rows;
@@ -30,51 +33,80 @@ typedef struct Branch {
   int feature;  // of the best split, whether or not it was made
   double most, gain;
   struct Branch *low, *high;
+  const struct Branch *parent;
 } Branch;
 
+static double total_cost(Group group, int choice, double *served) {
+  double total = *served = 0;
+  for (int i = 0; i < group.count; i++) {
+    if (group.rows[i]->costs[choice] == NOT_ALLOWED) continue;
+    total += group.rows[i]->costs[choice];
+    ++*served;
+  }
+  return total;
+}
+
 // The choice that costs least on average over the open rows that allow it, or -1. Of equals, the
-// one that serves more.
-static int next_choice(const Samples *samples, Group open) {
+// one that serves more, and that does less harm on the rows `around`.
+static int next_choice(const Samples *samples, Group open, Group around) {
   int best = -1;
-  double lowest = INFINITY;
+  double lowest = INFINITY, served, others;
   for (int choice = 0; choice < samples->choice_count; choice++) {
-    double total = 0, served = 0;
-    for (int i = 0; i < open.count; i++) {
-      if (open.rows[i]->costs[choice] == NOT_ALLOWED) continue;
-      total += open.rows[i]->costs[choice];
-      served++;
-    }
+    double total = total_cost(open, choice, &served), harm = total_cost(around, choice, &others);
+    if (others > 0) total += WEIGHT_OF_NEIGHBOURS * fmin(harm / others, MOST_HARM);
     double score = served > 0 ? (total + LEAST_GAIN) / served : INFINITY;
     if (score < lowest) lowest = score, best = choice;
   }
   return best;
 }
 
-// Lists choices until each row allows one. `choices` is from `malloc`.
-static Preference prefer(const Samples *samples, Group group) {
-  Preference preference = {.choices = allocate_zeroed((size_t)samples->choice_count, sizeof(int))};
+// Leaves the rows that do not allow the choice, and counts the others' costs.
+static void serve(Preference *preference, Group *open, int choice) {
+  int left = 0;
+  for (int i = 0; i < open->count; i++) {
+    double cost = open->rows[i]->costs[choice];
+    if (cost == NOT_ALLOWED) {
+      open->rows[left++] = open->rows[i];
+    } else {
+      preference->cost += cost;
+      preference->worst = fmax(preference->worst, cost);
+    }
+  }
+  open->count = left;
+}
+
+// Lists more choices, until each row allows one.
+static void cover(const Samples *samples, Preference *preference, Group group, Group around) {
   Group open = {allocate_zeroed((size_t)group.count, sizeof(Sample *)), group.count};
   memcpy(open.rows, group.rows, (size_t)group.count * sizeof(Sample *));
-  for (int choice; (choice = next_choice(samples, open)) >= 0;) {
-    preference.choices[preference.count++] = choice;
-    int left = 0;
-    for (int i = 0; i < open.count; i++) {
-      double cost = open.rows[i]->costs[choice];
-      if (cost == NOT_ALLOWED) {
-        open.rows[left++] = open.rows[i];
-      } else {
-        preference.cost += cost;
-        preference.worst = fmax(preference.worst, cost);
-      }
-    }
-    open.count = left;
+  for (int i = 0; i < preference->count; i++) serve(preference, &open, preference->choices[i]);
+  for (int choice; (choice = next_choice(samples, open, around)) >= 0;) {
+    preference->choices[preference->count++] = choice;
+    serve(preference, &open, choice);
   }
   free(open.rows);
+}
+
+// `choices` is from `malloc`.
+static Preference prefer(const Samples *samples, Group group, Group around) {
+  Preference preference = {.choices = allocate_zeroed((size_t)samples->choice_count, sizeof(int))};
+  cover(samples, &preference, group, around);
   return preference;
 }
 
+// A new shape may allow none of what its leaf's own shapes chose. The nearest shapes like it then
+// decide, and not the later lines, which are for other sizes.
+static Preference prefer_for_leaf(const Samples *samples, const Branch *leaf) {
+  Preference own = prefer(samples, leaf->group, leaf->parent ? leaf->parent->group : (Group){0});
+  Preference all = own;
+  for (const Branch *wider = leaf->parent; wider; wider = wider->parent)
+    cover(samples, &all, wider->group, (Group){0});
+  own.count = all.count;
+  return own;
+}
+
 static double cost_of(const Samples *samples, Group group) {
-  Preference preference = prefer(samples, group);
+  Preference preference = prefer(samples, group, (Group){0});
   free(preference.choices);
   return preference.cost;
 }
@@ -133,6 +165,7 @@ static void divide_branch(const Samples *samples, Branch *branch, Branch *childr
   while (group.rows[at]->features[branch->feature] <= branch->most) at++;
   plant(samples, branch->low = &children[0], (Group){group.rows, at});
   plant(samples, branch->high = &children[1], (Group){group.rows + at, group.count - at});
+  children[0].parent = children[1].parent = branch;
 }
 
 // Splits the leaf that gains most, again and again.
@@ -169,7 +202,7 @@ static void print_leaf(Printer *printer, const Branch *leaf, int depth) {
                  bound->most);
     joint = "and";
   }
-  Preference preference = prefer(samples, leaf->group);
+  Preference preference = prefer_for_leaf(samples, leaf);
   for (int i = 0; i < preference.count; i++) {
     tilert_write(printer->text, " %s %s", i ? "or" : "use",
                  samples->choices[preference.choices[i]]);

@@ -120,7 +120,7 @@ def measure_all(folder: Path, name: str) -> bool:
         building = pool.submit(build_programs, workshop, is_gpu)
         trials = Trials(workshop, device.name, random_values(device.name))
         programs = building.result()
-    print(trials.distil(250 if is_gpu else 8))
+    print(trials.distil(400 if is_gpu else 8))
     print("| Figure | Measured | Goal |\n|---|---|---|")
     steps: list[tuple[Any, ...]] = [
         (tuning_time, trials),

@@ -4,6 +4,7 @@
 
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"
+#include "compiler/analysis/scans.h"
 #include "compiler/passes/schedule/branches.h"
 
 enum {
@@ -99,6 +100,13 @@ static void add_scatter(Chooser *chooser) {
            (Rung){.along = clamp(2 * chooser->elements, 1024, 8192),
                   .parts = by_schedule(chooser, 512, 768)});
   add_flat(chooser, NULL);
+}
+
+// Wide accumulators take more registers and instructions for each element.
+static void add_scan(Chooser *chooser) {
+  bool is_wide = accumulator_bytes(chooser->pattern->band.loops.items[0]) > 4;
+  int64_t tile = is_wide ? by_schedule(chooser, 4096, 2048) : by_schedule(chooser, 8192, 16384);
+  add_rung(chooser, NULL, (Rung){.along = clamp(8 * chooser->elements, 1024, tile), .pipeline = 2});
 }
 
 // Passes.
@@ -309,12 +317,7 @@ static void add_rungs(Chooser *chooser) {
     case PATTERN_STENCIL: add_stencil(chooser); break;
     case PATTERN_TRANSPOSE: add_transpose(chooser); break;
     case PATTERN_SCATTER: add_scatter(chooser); break;
-    case PATTERN_SCAN:
-      add_rung(chooser, NULL,
-               (Rung){.along = clamp(by_schedule(chooser, 2, 8) * chooser->elements, 1024,
-                                     by_schedule(chooser, 8192, 16384)),
-                      .pipeline = 2});
-      break;
+    case PATTERN_SCAN: add_scan(chooser); break;
     case PATTERN_ROWS:
       if (!has_known_passes(chooser)) {
         add_ragged_rows(chooser);
@@ -356,6 +359,10 @@ Ladder choose_ladder(const Target *target, Pattern *pattern) {
   int64_t elements = power_below(BLOCK_BITS / (pattern->bits ? pattern->bits : 32));
   elements =
       clamp(elements, 256, pattern->bits < 8 && pattern->passes.count ? ROW_OF_A_BLOCK : 8192);
+  for (int i = 0; i < pattern->passes.count; i++) {
+    if (accumulator_bytes(pattern->passes.items[i].loops.items[0]) > 4)
+      elements = clamp(elements, 256, 1024);
+  }
   chooser.elements = by_schedule(&chooser, elements, elements / 2);
   add_rungs(&chooser);
   if (reduces(&chooser) && pattern->kind != PATTERN_SCAN) split_band(&chooser);

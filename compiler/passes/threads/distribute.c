@@ -171,7 +171,8 @@ static bool versions_the_rest(const Block *block, Node *axis) {
 
 // False if the statement is no innermost axis, or there is nothing to test.
 static bool distribute_versions(Block *block, Node *axis, bool *took_the_rest) {
-  if (!runs(axis, RUNS_AS_AXIS) || holds_axis(axis->regions[0]) || axis->loop->seldom_full) return false;
+  if (!runs(axis, RUNS_AS_AXIS) || holds_axis(axis->regions[0]) || axis->loop->seldom_full)
+    return false;
   const Node *end = versions_the_rest(block, axis) ? NULL : axis->next;
   int first = block->versions.count;
   Node *is_full = open_version(block, axis);
@@ -266,7 +267,7 @@ static void distribute_stage(Kernel *kernel, const Target *target, Node *node) {
     result = new_region(kernel);
     rewrite_into(&(Rewriter){.builder = {.kernel = kernel}}, stage->fallback, result);
     stage->tiled = false;
-    stage->cluster = 0;
+    stage->cluster = stage->most_registers = 0;
   } else {
     if (stage->cluster) text_format(&description, ", clusters of %d", stage->cluster);
     if (block.shared_bytes)

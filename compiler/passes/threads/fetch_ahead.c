@@ -11,7 +11,7 @@ typedef struct {
   Rewriter ahead;  // from this iteration's values to that one's
   const Node *loop;
   Node *iterator, *exists;
-  bool fetches;
+  bool has_ticket, fetches;
 } Lead;
 
 static bool is_unknown_ahead(Node *node, void *state) {
@@ -28,6 +28,12 @@ static bool fetch_for(Node *access, void *state) {
   if (place[0]->buffer->space != SPACE_GLOBAL || !depends_on(place[1], lead->iterator) ||
       find_operand(place[1], is_unknown_ahead, lead) || find_operand(mask, is_unknown_ahead, lead))
     return false;
+  // What other blocks load too is in the cache already, and all would ask for the same lines.
+  for (const Node *grid = owner_of(access); !lead->has_ticket && grid->operation != IR_STAGE;
+       grid = owner_of(grid)) {
+    if (runs(grid, RUNS_ON_GRID) && loop_bound(grid) > 1 && !depends_on(place[1], grid))
+      return false;
+  }
   Builder builder = builder_after(lead->ahead.builder.kernel, access);
   Node *operands[] = {place[0], rewrite_value(&lead->ahead, place[1]),
                       make_and(builder.kernel, lead->exists, mask)};
@@ -51,7 +57,8 @@ static bool pipeline_loop(Node *loop, void *state) {
   Kernel *kernel = state;
   if (loop->operation != IR_FOR || loop->loop->pipeline <= 1) return false;
   Node *ticket = runs(loop, RUNS_ON_GRID) ? find_operation(loop->regions[0], IR_TICKET) : NULL;
-  Lead lead = {{.builder = {.kernel = kernel}}, loop, ticket ? ticket : loop, NULL, false};
+  Lead lead = {
+      {.builder = {.kernel = kernel}}, loop, ticket ? ticket : loop, NULL, ticket != NULL, false};
   Node *later = make_add(kernel, lead.iterator,
                          make_convert(kernel, lead.iterator->type, distance_of(kernel, loop)));
   rewriter_bind(&lead.ahead, lead.iterator, later);

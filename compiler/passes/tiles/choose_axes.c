@@ -11,13 +11,15 @@ enum {
   MOST_OPERATIONS = 16384,  // statements and expressions, times those elements
 };
 
-static int choose_threads(const Target *target, Extent extent) {
+static int choose_threads(const Target *target, Extent extent, bool in_cluster) {
   enum { BYTES_IN_FLIGHT = 64, MOST = 32 };  // for each thread; the second is elements
   int bytes = extent.bytes_read > extent.bytes_written ? extent.bytes_read : extent.bytes_written;
   int64_t each = bytes > BYTES_IN_FLIGHT ? 1 : bytes > 1 ? BYTES_IN_FLIGHT / bytes : MOST;
   if (!extent.bytes_written && each < MOST) each *= 2;
   if (extent.loads > 6 && each > 4) each = 4;
-  if (extent.is_scanned) each *= 4;  // its loads stand still while it waits for other tiles
+  // A block's loads stand still while it waits for other blocks, so it needs more of them.
+  if (extent.scanned_bytes == 4 || in_cluster) each = extent.bytes_read > 4 ? MOST : MOST_REGISTERS;
+  if (extent.scanned_bytes > 4 && each > MOST / 2) each = MOST / 2;
   if (extent.elements <= 512 && each > 4) each = 4;
   int64_t wanted = extent.is_heavy ? extent.elements : extent.elements / each;
   int threads = target->warp_width;
@@ -107,7 +109,7 @@ static void tile_stage(Kernel *kernel, const Target *target, Node *node) {
   Region *region = node->regions[0];
   Stage *stage = node->stage;
   stage->threads = kernel->warps ? kernel->warps * target->warp_width
-                                 : choose_threads(target, measure_axes(region));
+                                 : choose_threads(target, measure_axes(region), stage->cluster > 0);
   Nesting nesting = {.room = choose_registers(kernel->arena, region) * stage->threads};
   rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .hook = mark_axes, .state = &nesting},
                  region);

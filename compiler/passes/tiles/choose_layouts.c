@@ -123,17 +123,45 @@ static bool prefer_aligned(Kernel *kernel, const Target *target, Node *stage, bo
   return true;
 }
 
+typedef struct {
+  Node *stage, *condition;
+} Peeled;
+
+static Peeled peel_copy(Kernel *kernel, const Target *target, Node *stage, bool loads_in_step) {
+  Peeled peeled = {copy_before(kernel, stage), NULL};
+  peeled.condition = peel_rows(kernel, target, peeled.stage, loads_in_step);
+  remove_statement(peeled.stage);
+  return peeled;
+}
+
+static void prefer_peeled(Kernel *kernel, const Target *target, Peeled peeled, Node *stage) {
+  insert_statement(stage->parent, stage, peeled.stage);
+  assign_layouts(kernel, target, peeled.stage, false);
+  prefer(kernel, peeled.stage, peeled.condition, stage);
+}
+
+// Such a stage has a long chain for each element, and is large enough without a path for full
+// tiles.
+static bool mask_scans(Node *node, void *unused) {
+  (void)unused;
+  if (runs(node, RUNS_AS_AXIS) && node->loop->carries == CARRIES_SCAN)
+    node->loop->seldom_full = true;
+  return false;
+}
+
 static void lay_out_stage(Kernel *kernel, const Target *target, Node *stage) {
   stage_boxes(kernel, target, stage);
-  Node *peeled = copy_before(kernel, stage), *in_step = peel_rows(kernel, target, peeled);
-  remove_statement(peeled);
-  if (!prefer_aligned(kernel, target, stage, in_step != NULL)) return;
-  if (in_step) {
-    insert_statement(stage->parent, stage, peeled);
-    assign_layouts(kernel, target, peeled, false);
-    prefer(kernel, peeled, in_step, stage);
+  Peeled in_step = peel_copy(kernel, target, stage, true);
+  if (!prefer_aligned(kernel, target, stage, in_step.condition != NULL)) return;
+  if (in_step.condition) {
+    prefer_peeled(kernel, target, in_step, stage);
+    if (!stage->parent) return;
+    Peeled shifted = peel_copy(kernel, target, stage, false);
+    if (is_integer_constant(shifted.condition, true)) prefer_peeled(kernel, target, shifted, stage);
+    if (!stage->parent) return;
   }
-  if (stage->parent) assign_layouts(kernel, target, stage, false);
+  assign_layouts(kernel, target, stage, false);
+  find_within(stage, mask_scans, NULL);
 }
 
 bool choose_layouts(Compilation *compilation, Kernel *kernel) {

@@ -16,8 +16,9 @@ bool may_be_axis(const Node *node) {
 // Loads of one tensor that follow each other mostly overlap, and their bytes count once.
 static bool count_access(Node *access, void *state) {
   Extent *extent = state;
- if (access->operation == IR_STORE && access->operands[0]->operation == IR_TENSOR) extent->bytes_written += type_bytes(access->operands[0]->buffer->element);
- if (access->operation != IR_LOAD || access->operands[0]->operation != IR_TENSOR) return false;
+  if (access->operation == IR_STORE && access->operands[0]->operation == IR_TENSOR)
+    extent->bytes_written += type_bytes(access->operands[0]->buffer->element);
+  if (access->operation != IR_LOAD || access->operands[0]->operation != IR_TENSOR) return false;
   extent->loads++;
   if (access->operands[0] != extent->last_read)
     extent->bytes_read += type_bytes(access->operands[0]->buffer->element);
@@ -33,7 +34,8 @@ Extent measure_axes(const Region *region) {
       if (may_be_axis(statement)) {
         own.is_heavy |= own.elements == 1 && holds_loop(statement->regions[0]);
         own.is_asked |= statement->loop->over_block;
- own.is_scanned |= statement->loop->carries == CARRIES_SCAN;
+        if (statement->loop->carries == CARRIES_SCAN)
+          own.scanned_bytes = accumulator_bytes(statement);
         if (own.elements == 1) find_statement(statement->regions[0], count_access, &own);
         if (__builtin_mul_overflow(own.elements, loop_bound(statement), &own.elements))
           own.elements = INT64_MAX;

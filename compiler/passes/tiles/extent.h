@@ -10,12 +10,12 @@ enum {
 };
 
 typedef struct {
-  int64_t elements;       // of the largest nest of axes
+  int64_t elements;                      // of the largest nest of axes
   int loads, bytes_read, bytes_written;  // of tensors, by each of those
   const Node *last_read;
-  bool is_asked;  // one of them is over a block
-  bool is_scanned;
- bool is_heavy;  // each element runs a loop
+  bool is_asked;      // one of them is over a block
+  int scanned_bytes;  // of the accumulators, if one of them is a scan
+  bool is_heavy;      // each element runs a loop
 } Extent;
 
 bool may_be_axis(const Node *node);

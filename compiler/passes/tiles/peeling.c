@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
   Kernel *kernel;
   const Target *target;
+  bool loads_in_step;
   Nodes twins;
   int vector;
   Stream leader;  // which the body is aligned for
@@ -38,7 +39,8 @@ static Stream stream_of(Kernel *kernel, Node *access, const Node *axis) {
   bool is_regular = stride && is_constant(stride) && integer_of(stride) > 0 &&
                     integer_of(stride) <= LONGEST_RECORD && !varies_within(start, axis) &&
                     is_host_value(tensor_address(access->operands[0]));
-  return (Stream){access, make_polynomial(kernel, polynomial_of(kernel, start)), is_regular ? integer_of(stride) : 0};
+  return (Stream){access, make_polynomial(kernel, polynomial_of(kernel, start)),
+                  is_regular ? integer_of(stride) : 0};
 }
 
 static bool is_in_step(const Row *row, Stream stream) {
@@ -48,20 +50,20 @@ static bool is_in_step(const Row *row, Stream stream) {
 // False if the axis cannot be cut, or would gain nothing.
 static bool survey_axis(Row *row, const Node *axis, int *widest, bool *is_narrow_row) {
   Nodes statements = collect_statements(row->kernel->arena, axis->regions[0]);
-  if (axis->loop->carries > CARRIES_REDUCTION) return false;
+  if (axis->loop->carries > CARRIES_REDUCTION || holds_loop(axis->regions[0])) return false;
   for (int i = 0; i < statements.count; i++) {
     Node *access = statements.items[i];
     if (!is_access(access) || is_inside(access->operands[0], axis)) continue;
     const Buffer *buffer = access->operands[0]->buffer;
-    if (buffer->dealt || buffer->whole || (buffer->space == SPACE_SHARED && access->operation != IR_ATOMIC))
+    if (buffer->dealt || buffer->whole ||
+        (buffer->space == SPACE_SHARED && access->operation != IR_ATOMIC))
       return false;
     if (!is_to_tensor(access)) continue;
     Stream stream = stream_of(row->kernel, access, axis);
     bool stores = access->operation == IR_STORE;
     bool leads = !row->leader.access || (stores && row->leader.access->operation == IR_LOAD);
     if (!stores && (!stream.step || is_reread(row->kernel, access))) continue;
-    if (stream.step == 1 && leads )
-      row->leader = stream;
+    if (stream.step == 1 && leads) row->leader = stream;
     if (stores && !is_in_step(row, stream)) return false;
     if (bytes_of(access) > *widest) *widest = bytes_of(access);
     *is_narrow_row |= bytes_of(access) <= NARROW_BYTES;
@@ -86,7 +88,8 @@ static bool survey_row(Row *row) {
   Node *axis = row->twins.items[0];
   row->vector = row->target->widest_access / widest;
   int64_t elements = loop_bound(axis);
-  for (const Node *outer = axis_around(axis); outer; outer = axis_around(outer)) elements *= loop_bound(outer);
+  for (const Node *outer = axis_around(axis); outer; outer = axis_around(outer))
+    elements *= loop_bound(outer);
   return is_narrow_row && loop_bound(axis) >= (int64_t)FEWEST_VECTORS * row->vector &&
          elements >= (int64_t)row->vector * stage_around(axis)->stage->threads &&
          (!row->leader.access || !find_operand(row->leader.start, is_unknown_before, axis));
@@ -96,7 +99,8 @@ static const View *view_of(Row *row, const Node *tensor) {
   View *view = map_get(&row->views, tensor);
   if (view) return view;
   int widest = row->target->widest_access / type_bytes(tensor->buffer->element);
-  int width = row->vector < widest ? row->vector : widest, bytes = width * type_bytes(tensor->buffer->element);
+  int width = row->vector < widest ? row->vector : widest,
+      bytes = width * type_bytes(tensor->buffer->element);
   bool has_margins = tensor->buffer->read_only && bytes >= 4 && bytes / width <= 4;
   view = NEW(row->kernel->arena, View);
   *view = make_view(row->kernel, tensor, width, has_margins ? width : 0);
@@ -109,17 +113,23 @@ static void redirect(Row *row, Stream stream, Node *access, Node *position, Node
   Kernel *kernel = row->kernel;
   const Node *tensor = access->operands[0];
   bool stores = access->operation == IR_STORE;
-  bool is_aligned = is_in_step(row, stream) && (stores || tensor == row->leader.access->operands[0]);
+  bool may_assume = stores || (row->loads_in_step && !is_reread(kernel, stream.access) &&
+                               bytes_of(access) * row->vector <= row->target->widest_access);
+  bool is_aligned =
+      is_in_step(row, stream) && (may_assume || tensor == row->leader.access->operands[0]);
   // Only a load that every element makes is sure to have neighbours.
-  bool has_margins = tensor->buffer->read_only && stream.step && runs(owner_of(stream.access), RUNS_AS_AXIS);
+  bool has_margins =
+      tensor->buffer->read_only && stream.step && runs(owner_of(stream.access), RUNS_AS_AXIS);
   if (!is_aligned && !has_margins) return;
   const View *view = view_of(row, tensor);
   if (view->tensor->buffer->margin && !has_margins) return;
-  Node *index = make_add(kernel, make_add(kernel, view->skew, stream.start), make_with(kernel, IR_MUL, position, stream.step));
+  Node *index = make_add(kernel, make_add(kernel, view->skew, stream.start),
+                         make_with(kernel, IR_MUL, position, stream.step));
   if (is_aligned) {
     index = make_add(kernel, row->first, in_body);
     row->condition = make_and(kernel, row->condition,
-                              make_binary(kernel, IR_EQ, view->skew, view_of(row, row->leader.access->operands[0])->skew));
+                              make_binary(kernel, IR_EQ, view->skew,
+                                          view_of(row, row->leader.access->operands[0])->skew));
   }
   redirect_access(kernel, access, view->tensor, &index);
 }
@@ -129,9 +139,10 @@ static void copy_body(Row *row, Builder builder, const Node *axis, Node *positio
   rewriter_bind(&rewriter, axis, position);
   rewrite_statements(&rewriter, axis->regions[0]);
   Nodes statements = collect_statements(row->kernel->arena, axis->regions[0]);
- for (int i = 0; in_body && i < statements.count; i++) {
- Node *access = statements.items[i], *copy = map_get(&rewriter.bound, access);
-    if (copy && is_to_tensor(access)) redirect(row, stream_of(row->kernel, access, axis), copy, position, in_body);
+  for (int i = 0; in_body && i < statements.count; i++) {
+    Node *access = statements.items[i], *copy = map_get(&rewriter.bound, access);
+    if (copy && is_to_tensor(access))
+      redirect(row, stream_of(row->kernel, access, axis), copy, position, in_body);
   }
 }
 
@@ -142,13 +153,16 @@ static void peel_axis(Row *row, Node *axis) {
   loop.vector = row->vector;
   loop.may_be_empty = loop.seldom_full = true;
   Node *body = build_counted(&builder, row->body, &loop);
-  copy_body(row, builder_in(&builder, body->regions[0]), axis, make_add(kernel, row->head, body), body);
+  copy_body(row, builder_in(&builder, body->regions[0]), axis, make_add(kernel, row->head, body),
+            body);
   loop.vector = 0;
   loop.apart = true;
   Node *end = build_counted(&builder, make_index(kernel, (int64_t)4 * row->vector), &loop);
-  Node *position = make_select(kernel, make_binary(kernel, IR_LT, end, row->head), end, make_add(kernel, end, row->body));
+  Node *position = make_select(kernel, make_binary(kernel, IR_LT, end, row->head), end,
+                               make_add(kernel, end, row->body));
   builder = builder_in(&builder, end->regions[0]);
-  copy_body(row, build_when(&builder, make_binary(kernel, IR_LT, position, loop_count(axis))), axis, position, NULL);
+  copy_body(row, build_when(&builder, make_binary(kernel, IR_LT, position, loop_count(axis))), axis,
+            position, NULL);
   remove_statement(axis);
 }
 
@@ -156,24 +170,31 @@ static void peel(Row *row) {
   Kernel *kernel = row->kernel;
   row->head = make_index(kernel, row->vector);
   if (row->leader.access) {
-    Node *start = make_add(kernel, view_of(row, row->leader.access->operands[0])->skew, row->leader.start);
+    Node *start =
+        make_add(kernel, view_of(row, row->leader.access->operands[0])->skew, row->leader.start);
     row->first = make_with(kernel, IR_ADD, make_round_up(kernel, start, row->vector), row->vector);
-    row->head = make_add(kernel, row->head, make_with(kernel, IR_AND, make_unary(kernel, IR_NEG, start), row->vector - 1));
+    row->head =
+        make_add(kernel, row->head,
+                 make_with(kernel, IR_AND, make_unary(kernel, IR_NEG, start), row->vector - 1));
   }
-  Node *left = make_with(kernel, IR_SUB, make_sub(kernel, loop_count(row->twins.items[0]), row->head), row->vector);
+  Node *left = make_with(kernel, IR_SUB,
+                         make_sub(kernel, loop_count(row->twins.items[0]), row->head), row->vector);
   row->body = make_with(kernel, IR_AND, make_with(kernel, IR_MAX, left, 0), -row->vector);
-  row->body = make_with(kernel, IR_MIN, row->body, loop_bound(row->twins.items[0]) / row->vector * row->vector - (int64_t)2 * row->vector);
+  row->body = make_with(
+      kernel, IR_MIN, row->body,
+      loop_bound(row->twins.items[0]) / row->vector * row->vector - (int64_t)2 * row->vector);
   for (int i = 0; i < row->twins.count; i++) peel_axis(row, row->twins.items[i]);
 }
 
-Node *peel_rows(Kernel *kernel, const Target *target, const Node *stage) {
+Node *peel_rows(Kernel *kernel, const Target *target, const Node *stage, bool loads_in_step) {
   Nodes statements = collect_statements(kernel->arena, stage->regions[0]);
   Node *condition = NULL;
   NodeMap seen = {0};
   for (int i = 0; i < statements.count; i++) {
     Node *axis = statements.items[i];
     if (map_get(&seen, axis) || !are_twins(axis, axis)) continue;
-    Row row = {kernel, target, .condition = condition ? condition : make_bool(kernel, true)};
+    Row row = {kernel, target, loads_in_step,
+               .condition = condition ? condition : make_bool(kernel, true)};
     for (Node *twin = axis; twin; twin = twin->next) {
       if (!are_twins(axis, twin)) continue;
       APPEND(kernel->arena, row.twins, twin);

@@ -12,7 +12,8 @@
 #include "compiler/target/target.h"
 
 // Gives the condition under which the stage is then right: that its results are in step with each
-// other. NULL if nothing is peeled.
-Node *peel_rows(Kernel *kernel, const Target *target, const Node *stage);
+// other, and with `loads_in_step` also the inputs that have the same indices. NULL if nothing is
+// peeled.
+Node *peel_rows(Kernel *kernel, const Target *target, const Node *stage, bool loads_in_step);
 
 #endif

@@ -123,8 +123,8 @@ static bool can_be_aligned(Kernel *kernel, const Target *target, const Node *acc
                            const Node *axis, int vector, bool may_assume) {
   double slope = slope_of(kernel, access, axis);
   if (access->operands[0]->buffer->margin) return true;
- Node *offset = offset_of_vector(kernel, access, axis, vector);
- if (access->operation == IR_LOAD) offset = without_constant(kernel, offset, NULL);
+  Node *offset = offset_of_vector(kernel, access, axis, vector);
+  if (access->operation == IR_LOAD) offset = without_constant(kernel, offset, NULL);
   int width = target->widest_access / element_bytes(access);
   while (width > 1 && width > vector * slope) width /= 2;
   Node *condition = alignment_condition(kernel, access->operands[0], offset, width);
@@ -158,7 +158,7 @@ int best_vector(Kernel *kernel, const Target *target, const Node *axis, bool may
     bytes = element_bytes(access);
   }
   // Lanes that gather do best close together.
-  while (gathers > regular && best * bytes > 4 && best > 1) best /= 2;
+  while (gathers > regular && best * bytes > 8 && best > 1) best /= 2;
   return best;
 }
 
