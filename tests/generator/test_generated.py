@@ -1,5 +1,7 @@
 """Generated programs give `ref`'s results, exactly, on every other device."""
 
+import os
+
 import pytest
 
 from tests.generator import differential
@@ -19,7 +21,7 @@ from tests.support.devices import SIMULATOR, devices
 from tests.support.launch import run_everywhere
 
 QUICK_SEEDS = range(0, 150, BATCH)
-LONG_SEEDS = range(0, 20_000, BATCH)
+LONG_SEEDS = range(0, int(os.environ.get("TILE_PROGRAMS", "20000")), BATCH)
 
 
 def check_batch(first_seed):

@@ -8,14 +8,17 @@
 
 enum { MOST_HELD = 64 };  // elements
 
-static bool is_made_in(Node *node, void *loop) { return !has_trait(node, PURE) && is_inside(node, loop); }
+static bool is_made_in(Node *node, void *loop) {
+  return !has_trait(node, PURE) && is_inside(node, loop);
+}
 
 static Nodes find_loads(Kernel *kernel, Node *loop) {
   Nodes loads = {0};
   int64_t held = 0;
   EACH_STATEMENT (load, loop->regions[0]) {
     if (load->operation != IR_LOAD_WIDE || !load->operands[0]->buffer->read_only ||
-        !depends_on(load->operands[1], loop) || find_operand(load->operands[1], is_made_in, loop) ||
+        load->operands[0]->buffer->margin || !depends_on(load->operands[1], loop) ||
+        find_operand(load->operands[1], is_made_in, loop) ||
         find_operand(load->operands[2], is_made_in, loop))
       continue;
     held += (int64_t)load->number * (loop->loop->pipeline - 1);
@@ -25,7 +28,8 @@ static Nodes find_loads(Kernel *kernel, Node *loop) {
 }
 
 // Past the end of the loop, it repeats the last iteration's.
-static Node *build_load_for(Builder *builder, Node *loop, const Node *load, Node *iteration, Node *runs) {
+static Node *build_load_for(Builder *builder, Node *loop, const Node *load, Node *iteration,
+                            Node *runs) {
   Kernel *kernel = builder->kernel;
   Rewriter rewriter = {.builder = *builder};
   Node *last = make_with(kernel, IR_MAX, make_with(kernel, IR_SUB, loop_count(loop), 1), 0);
@@ -45,13 +49,17 @@ static void load_early(Rewriter *values, Node *loop, Node *load, Node *first_sta
   Node *runs = make_binary(kernel, IR_LT, make_index(kernel, 0), loop_count(loop));
   for (int step = 0; step < ahead; step++) {
     Node *early = build_load_for(&before, loop, load, make_index(kernel, step), runs);
-    for (int i = 0; i < width; i++) held[step * width + i] = build_variable(&before, "ahead", make_element(kernel, early, i));
+    for (int i = 0; i < width; i++)
+      held[step * width + i] = build_variable(&before, "ahead", make_element(kernel, early, i));
   }
-  Node *later = build_load_for(&top, loop, load, make_with(kernel, IR_ADD, loop, ahead), make_bool(kernel, true));
-  for (int i = 0; i < width; i++) rewriter_bind(values, make_element(kernel, load, i), build_load(&top, held[i], NULL));
+  Node *later = build_load_for(&top, loop, load, make_with(kernel, IR_ADD, loop, ahead),
+                               make_bool(kernel, true));
+  for (int i = 0; i < width; i++)
+    rewriter_bind(values, make_element(kernel, load, i), build_load(&top, held[i], NULL));
   for (int i = 0; i < ahead * width; i++) {
     build_store(&bottom, held[i], NULL,
-                i + width < ahead * width ? build_load(&bottom, held[i + width], NULL) : make_element(kernel, later, i % width));
+                i + width < ahead * width ? build_load(&bottom, held[i + width], NULL)
+                                          : make_element(kernel, later, i % width));
   }
 }
 
@@ -65,8 +73,10 @@ static bool pipeline_loop(Node *loop, void *state) {
   for (int i = 0; i < loads.count; i++) load_early(&values, loop, loads.items[i], first);
   for (int i = 0; i < loads.count; i++) remove_statement(loads.items[i]);
   Nodes statements = collect_statements(kernel->arena, loop->regions[0]);
-  for (int i = 0; i < statements.count; i++) statements.items[i]->operands = rewrite_operands(&values, statements.items[i]);
-  add_remark(kernel, loop->span, "'%s' loads %lld ahead, into registers", loop->loop->name, (long long)loop->loop->pipeline - 1);
+  for (int i = 0; i < statements.count; i++)
+    statements.items[i]->operands = rewrite_operands(&values, statements.items[i]);
+  add_remark(kernel, loop->span, "'%s' loads %lld ahead, into registers", loop->loop->name,
+             (long long)loop->loop->pipeline - 1);
   loop->loop->pipeline = 0;
   return false;
 }
