@@ -60,9 +60,10 @@ static bool expand_operation(Expansion *expansion, Polynomial *sum, const Node *
       return add_scaled(expansion, sum, operands[0], 1) &&
              add_scaled(expansion, sum, operands[1], node->operation == IR_ADD ? 1 : UINT64_MAX);
     case IR_DIGIT:
- return add_scaled(expansion, sum, make_written_out_digit(expansion->kernel, operands[0], operands[1]), 1);
- case IR_SHL:
- return is_constant(operands[1]) &&
+      return add_scaled(expansion, sum,
+                        make_written_out_digit(expansion->kernel, operands[0], operands[1]), 1);
+    case IR_SHL:
+      return is_constant(operands[1]) &&
              add_scaled(expansion, sum, operands[0], (uint64_t)1 << operands[1]->number % 64);
     case IR_MUL: {
       Polynomial left = expand(expansion, operands[0]);

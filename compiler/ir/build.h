@@ -35,7 +35,7 @@ Node *make_sub(Kernel *kernel, Node *left, Node *right);
 Node *make_mul(Kernel *kernel, Node *left, Node *right);
 Node *make_with(Kernel *kernel, Operation operation, Node *left, int64_t right);  // of its type
 Node *make_written_out_digit(Kernel *kernel, Node *number, Node *base);
-Node *make_trip_count(Kernel *kernel, Node *start, Node *end, Node *step);        // at least 0
+Node *make_trip_count(Kernel *kernel, Node *start, Node *end, Node *step);  // at least 0
 
 // With no strides, it is dense and row-major.
 Node *make_tensor(Kernel *kernel, const Buffer *buffer, Node *address, Node *const *extents,

@@ -94,7 +94,7 @@ static Interval interval_of_result(const Node *node) {
     case IR_REM:
     case IR_MOD: return remainder_of(a, b, node->operation == IR_MOD);
     case IR_DIGIT: return (Interval){0, greater(lesser(a.high, b.high - 1), 0)};
- case IR_MIN: return (Interval){lesser(a.low, b.low), lesser(a.high, b.high)};
+    case IR_MIN: return (Interval){lesser(a.low, b.low), lesser(a.high, b.high)};
     case IR_MAX: return (Interval){greater(a.low, b.low), greater(a.high, b.high)};
     case IR_NEG: return (Interval){-a.high, -a.low};
     case IR_ABS: return (Interval){greater(0, greater(a.low, -a.high)), greater(a.high, -a.low)};
@@ -137,8 +137,8 @@ static int zeros_of_result(const Node *node) {
     case IR_XOR:
     case IR_REM:
     case IR_MOD:
- case IR_DIGIT:
- case IR_SELECT:
+    case IR_DIGIT:
+    case IR_SELECT:
     case IR_CONVERT: return a < b ? a : b;
     case IR_AND: return a < b ? b : a;
     case IR_MUL: return a + b;

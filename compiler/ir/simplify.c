@@ -103,14 +103,16 @@ static Node *simplify_division(Kernel *kernel, Operation operation, Node *a, Nod
 }
 
 Node *make_written_out_digit(Kernel *kernel, Node *number, Node *base) {
-  return make_sub(kernel, number, make_mul(kernel, make_binary(kernel, IR_DIV, number, base), base));
+  return make_sub(kernel, number,
+                  make_mul(kernel, make_binary(kernel, IR_DIV, number, base), base));
 }
 
 static Node *simplify_digit(Kernel *kernel, Node *a, Node *b) {
   if (is_constant(a) || b->range.high <= 1) return make_written_out_digit(kernel, a, b);
   int64_t loose = a->range.low >= 0 ? loose_bits(a, b->range.zeros) : 0;
   if (!loose) return NULL;
-  return make_with(kernel, IR_ADD, make_binary(kernel, IR_DIGIT, make_with(kernel, IR_SUB, a, loose), b), loose);
+  return make_with(kernel, IR_ADD,
+                   make_binary(kernel, IR_DIGIT, make_with(kernel, IR_SUB, a, loose), b), loose);
 }
 
 static Node *simplify_shift(Kernel *kernel, Operation operation, Node *a, Node *b) {
@@ -196,7 +198,7 @@ Node *simplify(Kernel *kernel, const Node *sketch) {
     case IR_REM:
     case IR_MOD: return simplify_division(kernel, operation, a, b);
     case IR_DIGIT: return simplify_digit(kernel, a, b);
- case IR_MIN: return is_at_most(a, b) ? a : is_at_most(b, a) ? b : NULL;
+    case IR_MIN: return is_at_most(a, b) ? a : is_at_most(b, a) ? b : NULL;
     case IR_MAX: return is_at_most(a, b) ? b : is_at_most(b, a) ? a : NULL;
     case IR_AND:
     case IR_OR:

@@ -29,7 +29,10 @@ static const char *check_expression_types(const Node *node) {
                  : "operand types differ";
     case IR_BITCAST:
       return type_bytes(operands[0]->type) == type_bytes(node->type) ? NULL : "sizes differ";
-    case IR_ELEMENT: return operands[0]->operation == IR_LOAD_WIDE || operands[0]->operation == IR_SHIFT_WIDE ? NULL : "not of a wide load";
+    case IR_ELEMENT:
+      return operands[0]->operation == IR_LOAD_WIDE || operands[0]->operation == IR_SHIFT_WIDE
+                 ? NULL
+                 : "not of a wide load";
     case IR_TABLE:
     case IR_CONVERT:
     case IR_NARROW:
@@ -53,8 +56,7 @@ static const char *check_access_types(const Node *node) {
   if (!all_have_type(access_indices(node), access_rank(node), TYPE_I64))
     return "an index is not i64";
   if (has_trait(node, WRITES) && buffer->buffer->read_only) return "the buffer is read-only";
-  if (has_combiner(node) || node->operation == IR_ARRIVE )
-    return NULL;
+  if (has_combiner(node) || node->operation == IR_ARRIVE) return NULL;
   if (node->operation == IR_STORE && value_count != 1) return "a store takes one value";
   Type type = value_type(buffer->buffer->element);
   return all_have_type(values, value_count, type) ? NULL : "a value is not of the buffer's type";

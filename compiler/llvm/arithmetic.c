@@ -43,7 +43,8 @@ static LLVMValueRef emit_defined_division(Emitter *emitter, Operation operation,
                                           LLVMValueRef left, LLVMValueRef right) {
   if (operation == IR_DIV) return emit_binary(emitter, has_sign ? LLVMSDiv : LLVMUDiv, left, right);
   LLVMValueRef remainder = emit_binary(emitter, has_sign ? LLVMSRem : LLVMURem, left, right);
-  if (operation == IR_REM || operation == IR_DIGIT || (operation == IR_MOD && !has_sign)) return remainder;
+  if (operation == IR_REM || operation == IR_DIGIT || (operation == IR_MOD && !has_sign))
+    return remainder;
   LLVMValueRef adjusts = emit_compare_with(emitter, LLVMIntNE, remainder, 0);
   if (has_sign) {
     LLVMValueRef signs = emit_binary(emitter, LLVMXor, remainder, right);
@@ -140,7 +141,7 @@ static LLVMValueRef emit_on_integers(Emitter *emitter, const Node *node, LLVMVal
     case IR_MOD:
     case IR_CDIV: return emit_division(emitter, node, left, right);
     case IR_DIGIT: return emit_division(emitter, node, left, right);
- case IR_NEG: return LLVMBuildNeg(emitter->builder, left, "");
+    case IR_NEG: return LLVMBuildNeg(emitter->builder, left, "");
     case IR_ABS:
       if (!is_signed(node->type)) return left;
       return emit_binary_intrinsic(emitter, "llvm.abs", left, never_poison);

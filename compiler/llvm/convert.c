@@ -146,16 +146,18 @@ static LLVMValueRef emit_saturating(Emitter *emitter, LLVMValueRef value, LLVMTy
 }
 
 static bool is_small(const Node *integer) {
- return integer->range.low >= -(1 << 22) && integer->range.high < 1 << 22;
+  return integer->range.low >= -(1 << 22) && integer->range.high < 1 << 22;
 }
 
 // Puts it in the low bits of 1.5 * 2^23. A GPU converts integers at a fraction of the rate of that.
 static LLVMValueRef convert_small(Emitter *emitter, const Node *from, LLVMValueRef value) {
   int64_t added = 0;
-  if (from->operation == IR_ADD && is_constant(from->operands[1]) && is_small(from->operands[0]) && is_small(from->operands[1]))
+  if (from->operation == IR_ADD && is_constant(from->operands[1]) && is_small(from->operands[0]) &&
+      is_small(from->operands[1]))
     added = integer_of(from->operands[1]);
   value = emit_resize(emitter, value, emitter->i32, is_signed(from->type));
-  value = emit_from_bits(emitter, emit_with(emitter, LLVMAdd, value, 0x4b400000 - added), emitter->f32);
+  value =
+      emit_from_bits(emitter, emit_with(emitter, LLVMAdd, value, 0x4b400000 - added), emitter->f32);
   return emit_float_with(emitter, LLVMFSub, value, 0x1.8p23 - (double)added);
 }
 
@@ -170,8 +172,8 @@ LLVMValueRef emit_convert(Emitter *emitter, Type to, const Node *from, LLVMValue
   bool has_sign = is_signed(from->type);
   if (!is_float(to)) return emit_resize(emitter, value, type, has_sign);
   if (emitter->target->level == LEVEL_THREADS && to == TYPE_F32 && is_small(from))
- return convert_small(emitter, from, value);
-if (from->range.low >= INT32_MIN && from->range.high <= INT32_MAX) {  // the cheapest instruction
+    return convert_small(emitter, from, value);
+  if (from->range.low >= INT32_MIN && from->range.high <= INT32_MAX) {  // the cheapest instruction
     value = emit_resize(emitter, value, emitter->i32, has_sign);
     has_sign = true;
   }

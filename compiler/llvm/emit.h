@@ -32,7 +32,7 @@ typedef struct {
   LLVMValueRef (*shuffle)(Emitter *emitter, Node *shuffle, LLVMValueRef word);
   // Stores `word`, of 32 or 64 bits, at `index` of the array in each block of the cluster.
   void (*exchange)(Emitter *emitter, Node *exchange, LLVMValueRef index, LLVMValueRef word);
-  // Precedes each access that is not masked off. 
+  // Precedes each access that is not masked off.
   void (*observe)(Emitter *emitter, Node *access);
   // Masked accesses without a branch, to global or shared memory. `words` is a vector.
   LLVMValueRef (*masked_load)(Emitter *emitter, const Buffer *buffer, Address address,

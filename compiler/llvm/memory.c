@@ -135,7 +135,7 @@ static void mark_alias_scope(Emitter *emitter, LLVMValueRef instruction, const c
 }
 
 int access_count(const Node *access) {
-  bool is_wide = access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE ;
+  bool is_wide = access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE;
   return is_wide ? (int)access->number : 1;
 }
 
@@ -274,26 +274,33 @@ void emit_prefetch(Emitter *emitter, Node *prefetch) {
 // Whole words move first, half of the possible distance at a time, and then bytes.
 LLVMValueRef emit_shift_wide(Emitter *emitter, Node *shift) {
   enum { MOST_WORDS = 8 };
-  LLVMValueRef halves[] = {emit_value(emitter, shift->operands[1]), emit_value(emitter, shift->operands[2])};
+  LLVMValueRef halves[] = {emit_value(emitter, shift->operands[1]),
+                           emit_value(emitter, shift->operands[2])};
   LLVMValueRef words[MOST_WORDS] = {0}, result = halves[0];
-  int count = (int)LLVMGetVectorSize(LLVMTypeOf(result)), size = type_bytes(shift->operands[0]->buffer->element);
+  int count = (int)LLVMGetVectorSize(LLVMTypeOf(result)),
+      size = type_bytes(shift->operands[0]->buffer->element);
   LLVMValueRef bytes = emit_with(emitter, LLVMMul, emit_value(emitter, shift->operands[3]), size);
   for (int i = 0; i < 2 * count; i++)
-    words[i] = LLVMBuildExtractElement(emitter->builder, halves[i >= count], constant_i32(emitter, i % count), "");
+    words[i] = LLVMBuildExtractElement(emitter->builder, halves[i >= count],
+                                       constant_i32(emitter, i % count), "");
   for (int distance = count / 2; distance > 0; distance /= 2) {
-    LLVMValueRef bit = emit_with(emitter, LLVMAnd, emit_with(emitter, LLVMUDiv, bytes, (int64_t)4 * distance), 1);
+    LLVMValueRef bit =
+        emit_with(emitter, LLVMAnd, emit_with(emitter, LLVMUDiv, bytes, (int64_t)4 * distance), 1);
     LLVMValueRef moves = LLVMBuildNeg(emitter->builder, bit, "");
     // As a condition, it would be copied anew for each word.
     if (emitter->machine->settle) moves = emitter->machine->settle(emitter, moves);
     for (int i = 0; i < count + distance; i++) {
       LLVMValueRef differs = emit_binary(emitter, LLVMXor, words[i], words[i + distance]);
-      words[i] = emit_binary(emitter, LLVMXor, words[i], emit_binary(emitter, LLVMAnd, differs, moves));
+      words[i] =
+          emit_binary(emitter, LLVMXor, words[i], emit_binary(emitter, LLVMAnd, differs, moves));
     }
   }
   for (int i = 0; i < count; i++) {
     if (size < 4)
-      words[i] = emit_intrinsic(emitter, "llvm.fshr", emitter->i32, words[i + 1], words[i], emit_with(emitter, LLVMMul, bytes, 8), NULL);
-    result = LLVMBuildInsertElement(emitter->builder, result, words[i], constant_i32(emitter, i), "");
+      words[i] = emit_intrinsic(emitter, "llvm.fshr", emitter->i32, words[i + 1], words[i],
+                                emit_with(emitter, LLVMMul, bytes, 8), NULL);
+    result =
+        LLVMBuildInsertElement(emitter->builder, result, words[i], constant_i32(emitter, i), "");
   }
   return result;
 }

@@ -62,16 +62,15 @@ static void observe_access(Emitter *emitter, Node *access) {
   if (is_surely_inside(access)) return;
   const Node *buffer = access->operands[0];
   Action action = !has_trait(access, WRITES) ? DOES_READ
-                  : has_trait(access, READS)            ? DOES_ATOMIC
-                                                        : DOES_WRITE;
+                  : has_trait(access, READS) ? DOES_ATOMIC
+                                             : DOES_WRITE;
   LLVMValueRef site = add_code_site(emitter, access,
                                     (CodeSite){.buffer = buffer->buffer->name,
                                                .action = action,
                                                .memory = memory_of(buffer->buffer),
                                                .element_bytes = type_bytes(buffer->buffer->element),
                                                .count = access_count(access)});
-  LLVMValueRef base = emit_value(emitter, buffer),
-               index = emit_value(emitter, access->operands[1]);
+  LLVMValueRef base = emit_value(emitter, buffer), index = emit_value(emitter, access->operands[1]);
   LLVMValueRef extent = emit_value(emitter, buffer_extent(buffer, 0));
   // The passes give this extent to a tensor whose strides may be negative.
   int64_t low = is_integer_constant(buffer_extent(buffer, 0), MAX_SIZE) ? -MAX_SIZE : 0;

@@ -177,7 +177,7 @@ static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
     case IR_ATOMIC: return emit_atomic(emitter, statement);
     case IR_SHUFFLE: return emit_shuffle(emitter, statement);
     case IR_SHIFT_WIDE: return emit_shift_wide(emitter, statement);
- case IR_SETTLE: return emit_settled(emitter, statement);
+    case IR_SETTLE: return emit_settled(emitter, statement);
     case IR_IF: return emit_if(emitter, statement);
     case IR_STORE:
       allow_reordering(emitter, statement);

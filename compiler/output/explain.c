@@ -37,7 +37,10 @@ static void explain_plan(Text *text, const Region *region, int indent) {
         print_indented(text, statement->stage->description, indent + 2);
         continue;
       case IR_READ_BACK: text_format(text, "waits, and reads a value back\n"); continue;
-      case IR_FOR: text_format(text, "%s times, for %s:\n", value_text(text->arena, statement->operands[1]), statement->loop->name); break;
+      case IR_FOR:
+        text_format(text, "%s times, for %s:\n", value_text(text->arena, statement->operands[1]),
+                    statement->loop->name);
+        break;
       case IR_IF: explain_choice(text, statement, indent); continue;
       default:
         text_format(text, "repeats the loop of line %d:\n", span_line(statement->span));

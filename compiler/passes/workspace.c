@@ -25,7 +25,7 @@ static Node *bound_from_operands(Bounds *bounds, Node *value, bool upper) {
     case IR_FOR:
       return upper ? bound(bounds, make_with(kernel, IR_SUB, b, 1), true) : bound(bounds, a, false);
     case IR_DIGIT: return upper ? bound(bounds, b, true) : make_index(kernel, 0);
- case IR_ADD: return both(kernel, IR_ADD, bound(bounds, a, upper), bound(bounds, b, upper));
+    case IR_ADD: return both(kernel, IR_ADD, bound(bounds, a, upper), bound(bounds, b, upper));
     case IR_SUB: return both(kernel, IR_SUB, bound(bounds, a, upper), bound(bounds, b, !upper));
     case IR_MUL:
       if (a->range.low >= 0 && b->range.low >= 0) {

@@ -111,7 +111,8 @@ static void bind_iterators(Rewriter *rewriter, const Run *run, Node *position) {
     Node *loop = run->loops.items[i], *count = run->counts.items[i], *own = position;
     if (i > 0) {
       position = make_binary(kernel, IR_DIV, own, count);
-      own = run->loop.tile > 1 && !run->fits ? make_binary(kernel, IR_DIGIT, own, count) : make_written_out_digit(kernel, own, count);
+      own = run->loop.tile > 1 && !run->fits ? make_binary(kernel, IR_DIGIT, own, count)
+                                             : make_written_out_digit(kernel, own, count);
     }
     if (loop->loop->reverse) own = make_sub(kernel, make_with(kernel, IR_SUB, count, 1), own);
     Node **bounds = rewrite_operands(rewriter, loop);

@@ -46,7 +46,7 @@ static void build_copies(Rewriter *rewriter, Node *loop, Node *first, Node *coun
                    .carries = loop->loop->carries,
                    .serial = loop->loop->serial,
                    .pipeline = copies > 1 ? loop->loop->pipeline : 0,
- .walks = true};
+                   .walks = true};
     rewriter->builder.span = loop->span;
     Node *group = build_counted(&rewriter->builder, count, &rolled);
     rewriter->builder = builder_in(&outer, group->regions[0]);

@@ -79,7 +79,8 @@ static bool find_sums(const Survey *survey, Cut *cut) {
       scatters |= carried.scatter;
     }
     if (carries == CARRIES_ARRAY_REDUCTION) {
-      if (!add_sum(cut, accesses_in(survey, buffers.items[i], stretch_of(survey, first)))) return false;
+      if (!add_sum(cut, accesses_in(survey, buffers.items[i], stretch_of(survey, first))))
+        return false;
       continue;
     }
     cut->scatters |= scatters;
@@ -112,8 +113,9 @@ static Node *count_parts(const Cut *cut, Node *elements) {
   if (!asked && cut->target->level == LEVEL_THREADS) {
     Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
     Node *together = make_binary(kernel, IR_DIV, make_index(kernel, BLOCK_ELEMENTS), elements);
-    wanted = make_mul(kernel, make_clamped(kernel, processors, 1, 1024),
-                      make_with(kernel, IR_MUL, make_clamped(kernel, together, 1, 256), BLOCKS_PER_PROCESSOR));
+    wanted = make_mul(
+        kernel, make_clamped(kernel, processors, 1, 1024),
+        make_with(kernel, IR_MUL, make_clamped(kernel, together, 1, 256), BLOCKS_PER_PROCESSOR));
   }
   Node *affordable = make_binary(kernel, IR_DIV, make_index(kernel, ALL_ELEMENTS), elements);
   return make_binary(kernel, IR_MIN, make_binary(kernel, IR_MIN, wanted, affordable),
@@ -137,7 +139,9 @@ static Builder open_elements(Builder builder, const Sum *sum, Node **indices) {
   *header = (Header){.span = builder.span, .iterators = sum->rank};
   for (int i = 0; i < sum->rank; i++) {
     const Node *index = access_indices(sum->model)[sum->axes[i]];
-    Loop loop = {.name = index->operation == IR_FOR ? index->loop->name : "element", .header = header, .position = i};
+    Loop loop = {.name = index->operation == IR_FOR ? index->loop->name : "element",
+                 .header = header,
+                 .position = i};
     indices[1 + i] = build_counted(&builder, sum->extents[i], &loop);
     builder = builder_in(&builder, indices[1 + i]->regions[0]);
   }
@@ -164,7 +168,8 @@ static void build_rows(Cut *cut, Builder builder) {
   Kernel *kernel = cut->kernel;
   const Node *last = cut->rows.items[cut->rows.count - 1];
   Loop in_order = {.name = last->loop->name, .carries = CARRIES_ARRAY_REDUCTION, .serial = true};
-  Node *turn = build_counted(&builder, make_binary(kernel, IR_CDIV, cut->count, cut->parts), &in_order);
+  Node *turn =
+      build_counted(&builder, make_binary(kernel, IR_CDIV, cut->count, cut->parts), &in_order);
   builder = builder_in(&builder, turn->regions[0]);
   Node *first = make_clamped(kernel, make_mul(kernel, turn, cut->parts), 0, INT64_MAX / 2);
   Node *row = make_add(kernel, first, cut->part);
@@ -185,7 +190,8 @@ static const Header *header_of_parts(const Cut *cut, Span span) {
   Header *header = NEW(cut->kernel->arena, Header);
   *header = (Header){.span = span, .iterators = 1};
   if (!cut->scatters) {
-    APPEND(cut->kernel->arena, header->annotations, (Annotation){ANNOTATION_INDEPENDENT, .span = span});
+    APPEND(cut->kernel->arena, header->annotations,
+           (Annotation){ANNOTATION_INDEPENDENT, .span = span});
   }
   return header;
 }
@@ -200,7 +206,8 @@ static void build_parts(Cut *cut, Builder builder, int64_t room) {
   builder = builder_in(&builder, cut->part->regions[0]);
   for (Sum *sum = cut->sums.items; sum < cut->sums.items + cut->sums.count; sum++) {
     Node *extents[MAX_RANK];
-    for (int i = 0; i < sum->rank; i++) extents[i] = make_with(kernel, IR_MIN, sum->extents[i], room);
+    for (int i = 0; i < sum->rank; i++)
+      extents[i] = make_with(kernel, IR_MIN, sum->extents[i], room);
     sum->own = room ? build_like(&builder, sum, sum->rank, extents) : NULL;
     Builder inside = open_elements(builder, sum, indices);
     build_store(&inside, room ? sum->own : sum->partial, indices + !!room, neutral_of(kernel, sum));
@@ -223,7 +230,8 @@ static void build_total(const Cut *cut, Builder builder, const Sum *sum) {
   Node *indices[MAX_RANK], *place[MAX_RANK], *neutral = neutral_of(kernel, sum);
   builder = open_elements(builder, sum, indices);
   Node *total = build_variable(&builder, "total", neutral);
-  indices[0] = build_counted(&builder, cut->parts, &(Loop){.name = "part", .carries = CARRIES_REDUCTION});
+  indices[0] =
+      build_counted(&builder, cut->parts, &(Loop){.name = "part", .carries = CARRIES_REDUCTION});
   if (cut->target->level == LEVEL_THREADS && sum->rank) {
     for (int i = 1; i < sum->rank; i++) indices[i]->loop->fused = true;
     indices[1]->loop->tile = 32;
@@ -234,8 +242,10 @@ static void build_total(const Cut *cut, Builder builder, const Sum *sum) {
   Node *value = build_load(&inside, sum->partial, indices);
   build_accumulate_like(&inside, sum->model, &total, NULL, &value);
   value = build_load(&builder, total, NULL);
-  builder = build_when(&builder, make_binary(kernel, IR_NE, bits_of(kernel, value), bits_of(kernel, neutral)));
-  for (int axis = 0; axis < access_rank(sum->model); axis++) place[axis] = access_indices(sum->model)[axis];
+  builder = build_when(
+      &builder, make_binary(kernel, IR_NE, bits_of(kernel, value), bits_of(kernel, neutral)));
+  for (int axis = 0; axis < access_rank(sum->model); axis++)
+    place[axis] = access_indices(sum->model)[axis];
   for (int i = 0; i < sum->rank; i++) place[sum->axes[i]] = indices[1 + i];
   build_accumulate_like(&builder, sum->model, sum->model->operands, place, &value);
 }
@@ -274,8 +284,10 @@ bool cut_into_parts(const Survey *survey, const Target *target, Nodes rows) {
   Node *first = rows.items[0];
   Cut cut = {.kernel = kernel, .target = target, .rows = rows, .count = make_index(kernel, 1)};
   for (int i = 0; i < rows.count; i++)
-    cut.count = make_with(kernel, IR_MAX, make_mul(kernel, cut.count, count_of_loop(kernel, rows.items[i])), 0);
-  if (!is_launch_value(cut.count) || cut.count->range.high <= HOST_PARTS || !find_sums(survey, &cut))
+    cut.count = make_with(kernel, IR_MAX,
+                          make_mul(kernel, cut.count, count_of_loop(kernel, rows.items[i])), 0);
+  if (!is_launch_value(cut.count) || cut.count->range.high <= HOST_PARTS ||
+      !find_sums(survey, &cut))
     return false;
   Node *elements = count_elements(&cut);
   Builder builder = builder_before(kernel, first);

@@ -25,7 +25,8 @@ static bool may_move(const Node *node) {
 
 static Nodes perfect_nest(Arena *arena, Node *first, int most) {
   Nodes nest = {0};
-  for (Node *loop = first; may_move(loop) && nest.count < most; loop = only_statement(loop->regions[0]))
+  for (Node *loop = first; may_move(loop) && nest.count < most;
+       loop = only_statement(loop->regions[0]))
     APPEND(arena, nest, loop);
   return nest;
 }
@@ -35,7 +36,8 @@ static bool is_enclosed(const Node *loop, bool by_any_grid) {
   for (const Node *outer = loop_around(loop); outer; outer = loop_around(outer)) {
     if (outer->operation != IR_FOR || outer->loop->serial) continue;
     const Loop *around = outer->loop;
-    if (around->tile || around->parts || around->over_block || !is_integer_constant(outer->operands[2], 1) ||
+    if (around->tile || around->parts || around->over_block ||
+        !is_integer_constant(outer->operands[2], 1) ||
         (by_any_grid && around->carries <= CARRIES_ORDERED_REDUCTION))
       return true;
   }
@@ -49,7 +51,8 @@ static Nodes find_repeated(const Survey *survey, Node *loop) {
     Node *node = statements.items[i];
     if (node->operation != IR_ACCUMULATE || is_inside(node->operands[0], loop)) continue;
     Elements elements = elements_of(survey, loop, node);
-    if (elements == ELEMENTS_REPEATED || elements == ELEMENTS_SWEPT) APPEND(survey->arena, repeated, node);
+    if (elements == ELEMENTS_REPEATED || elements == ELEMENTS_SWEPT)
+      APPEND(survey->arena, repeated, node);
   }
   return repeated;
 }
@@ -90,9 +93,11 @@ static bool plan_interchange(Sharer *sharer, Node *first) {
     if (!chooses_element(repeated, nest.items[i])) APPEND(survey->arena, reordered, nest.items[i]);
   }
   if (!can_interchange(survey->kernel, nest, reordered) ||
-      find_reversed_dependence(survey, nest.items, reordered.items, nest.count).kind != DEPENDENCE_NONE)
+      find_reversed_dependence(survey, nest.items, reordered.items, nest.count).kind !=
+          DEPENDENCE_NONE)
     return false;
-  map_put(survey->arena, &sharer->orders, first, arena_copy(survey->arena, &reordered, sizeof reordered));
+  map_put(survey->arena, &sharer->orders, first,
+          arena_copy(survey->arena, &reordered, sizeof reordered));
   add_remark(survey->kernel, first->span, "'%s' moves inside '%s', to become a reduction",
              first->loop->name, reordered.items[0]->loop->name);
   return true;
@@ -120,8 +125,9 @@ static bool may_gain(const Node *node) {
 
 // A processor keeps the order of memory, and so prefers parts.
 static bool share_out(Sharer *sharer, Node *loop) {
-  return may_gain(loop) && ((sharer->target->level == LEVEL_THREADS && plan_interchange(sharer, loop)) ||
-                            try_to_cut(sharer, loop));
+  return may_gain(loop) &&
+         ((sharer->target->level == LEVEL_THREADS && plan_interchange(sharer, loop)) ||
+          try_to_cut(sharer, loop));
 }
 
 static bool reorder(Rewriter *rewriter, Node *statement) {
@@ -130,7 +136,8 @@ static bool reorder(Rewriter *rewriter, Node *statement) {
   if (!order) return false;
   Arena *arena = rewriter->builder.kernel->arena;
   interchange(rewriter, perfect_nest(arena, statement, order->count), *order);
-  for (int i = 0; i < order->count; i++) APPEND(arena, sharer->moved, rewrite_value(rewriter, order->items[i]));
+  for (int i = 0; i < order->count; i++)
+    APPEND(arena, sharer->moved, rewrite_value(rewriter, order->items[i]));
   return true;
 }
 

@@ -46,7 +46,8 @@ static uint64_t loops_moving(Strides *strides, const Node *node) {
              access_rank(node) == 0) {
     *loops = loops_around(node);
   } else {
-    for (int i = 0; i < node->operand_count; i++) *loops |= loops_moving(strides, node->operands[i]);
+    for (int i = 0; i < node->operand_count; i++)
+      *loops |= loops_moving(strides, node->operands[i]);
     for (int i = 0; node->operation == IR_IF && i < 2; i++)
       *loops |= loops_moving(strides, node->regions[i]->last);
   }

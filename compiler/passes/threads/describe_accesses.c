@@ -11,8 +11,7 @@ typedef struct {
 typedef LIST(Traffic) Traffics;
 
 static void note_access(Arena *arena, Traffics *traffics, const Node *access) {
-  const Buffer *buffer =
-      access->operands[0]->buffer;
+  const Buffer *buffer = access->operands[0]->buffer;
   if (buffer->space != SPACE_GLOBAL) return;
   Traffic traffic = {buffer, access->operation == IR_STORE_WIDE, span_line(access->span),
                      (int)access->number * type_bytes(buffer->element)};
@@ -32,7 +31,7 @@ static void describe_stage(Arena *arena, const Node *stage) {
   Traffics traffics = {0};
   for (int i = 0; i < statements.count; i++) {
     Operation operation = statements.items[i]->operation;
-    if (operation == IR_LOAD_WIDE || operation == IR_STORE_WIDE )
+    if (operation == IR_LOAD_WIDE || operation == IR_STORE_WIDE)
       note_access(arena, &traffics, statements.items[i]);
   }
   Text text = {.arena = arena};

@@ -83,7 +83,8 @@ static bool find_extreme(Block *block, const Combiner *combiner, Tuples elements
 }
 
 // The elements of a vector share a mask, so they are combined first and masked once.
-static void join_equal_masks(Block *block, const Node *accumulation, Tuples *elements, Nodes *masks) {
+static void join_equal_masks(Block *block, const Node *accumulation, Tuples *elements,
+                             Nodes *masks) {
   int kept = 0;
   for (int i = 0; i < elements->count; i++) {
     if (kept && masks->items[i] == masks->items[kept - 1] && !is_constant(masks->items[i])) {
@@ -101,8 +102,8 @@ static void fold_registers(Block *block, const Node *accumulation, Tuple *total,
   Kernel *kernel = block->kernel;
   const Combiner *combiner = accumulation->combiner;
   if (combiner->kind < COMBINE_MIN_AT) join_equal_masks(block, accumulation, &elements, &masks);
- for (int part = 0; part < combiner->count; part++) {
- Tuple extreme;
+  for (int part = 0; part < combiner->count; part++) {
+    Tuple extreme;
     if (part == 1 && is_ranked(combiner) && elements.count > 1 &&
         find_extreme(block, combiner, elements, masks, &extreme)) {
       combine_into(block, accumulation, total, &extreme);

@@ -13,8 +13,8 @@ enum { MOST_AT_ONCE = 128, FARTHEST_AHEAD = 2048 };  // loads, and statements
 
 // A wide load that has been made: its elements lie `first` and more beyond its line's base.
 typedef struct {
- Node *load, *mask;
- int64_t first;
+  Node *load, *mask;
+  int64_t first;
   bool is_stale;
 } Chunk;
 
@@ -29,7 +29,7 @@ typedef struct Line {
   Node *buffer, *base;
   int width;  // of the widest access for which the base is aligned; 0 until needed
   LIST(Chunk *) chunks;
-  Node *beyond;  // the last aligned load for a chunk that is not, if the next can use it
+  Node *beyond;        // the last aligned load for a chunk that is not, if the next can use it
   LIST(Want *) wants;  // of the loads in hand
   struct Line *other;  // of another buffer, with the same base
 } Line;
@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
   const Target *target;
   const Node *stage;
-  Region *shifts;  // they wait here, until all the loads in hand are on their way
+  Region *shifts;                    // they wait here, until all the loads in hand are on their way
   NodeMap positions, lines, joined;  // of indices; by base; the stores that an earlier one has made
   LIST(Chunk *) chunks;              // in the regions that are open
 } Widener;
@@ -103,8 +103,7 @@ static const Chunk *find_chunk(const Want *want) {
   for (int i = want->line->chunks.count - 1; i >= 0; i--) {
     const Chunk *chunk = want->line->chunks.items[i];
     if (!chunk->is_stale && want->at >= chunk->first &&
-        want->at < chunk->first + (int64_t)chunk->load->number &&
-        serves(chunk->mask, want))
+        want->at < chunk->first + (int64_t)chunk->load->number && serves(chunk->mask, want))
       return chunk;
   }
   return NULL;
@@ -133,7 +132,8 @@ static int count_wanted(const Line *line, int64_t first, int width) {
 }
 
 // Takes the elements from the two aligned vectors that they lie in.
-static Node *load_unaligned(Rewriter *rewriter, Line *line, const Chunk *chunk, Node *index, int width) {
+static Node *load_unaligned(Rewriter *rewriter, Line *line, const Chunk *chunk, Node *index,
+                            int width) {
   Kernel *kernel = rewriter->builder.kernel;
   Builder *builder = &rewriter->builder;
   Node *base = make_with(kernel, IR_SUB, index, chunk->first);
@@ -143,12 +143,16 @@ static Node *load_unaligned(Rewriter *rewriter, Line *line, const Chunk *chunk, 
   if (!low || low->operands[1] != index || low->operands[2] != chunk->mask)
     low = build_wide(builder, IR_LOAD_WIDE, width, 3, (Node *[]){line->buffer, index, chunk->mask});
   bool goes_on = is_covered(line, chunk->mask, chunk->first + width, width);
-  Node *mask = goes_on ? chunk->mask : make_and(kernel, chunk->mask, make_with(kernel, IR_NE, lead, 0));
-  line->beyond = build_wide(builder, IR_LOAD_WIDE, width, 3, (Node *[]){line->buffer, make_with(kernel, IR_ADD, index, width), mask});
+  Node *mask =
+      goes_on ? chunk->mask : make_and(kernel, chunk->mask, make_with(kernel, IR_NE, lead, 0));
+  line->beyond =
+      build_wide(builder, IR_LOAD_WIDE, width, 3,
+                 (Node *[]){line->buffer, make_with(kernel, IR_ADD, index, width), mask});
   Builder after = *builder;
   after.before = NULL;
   after.region = ((Widener *)rewriter->state)->shifts;
-  return build_wide(&after, IR_SHIFT_WIDE, width, 4, (Node *[]){line->buffer, low, line->beyond, lead});
+  return build_wide(&after, IR_SHIFT_WIDE, width, 4,
+                    (Node *[]){line->buffer, low, line->beyond, lead});
 }
 
 static const Chunk *load_chunk(Rewriter *rewriter, const Want *want) {
@@ -174,7 +178,9 @@ static const Chunk *load_chunk(Rewriter *rewriter, const Want *want) {
   *chunk = (Chunk){.mask = mask, .first = want->at & -width};
   Node *index = make_with(kernel, IR_ADD, want->index, chunk->first - want->at);
   rewriter->builder.span = want->load->span;
-  chunk->load = is_unaligned ? load_unaligned(rewriter, line, chunk, index, width) : build_wide(&rewriter->builder, IR_LOAD_WIDE, width, 3, (Node *[]){line->buffer, index, mask});
+  chunk->load = is_unaligned ? load_unaligned(rewriter, line, chunk, index, width)
+                             : build_wide(&rewriter->builder, IR_LOAD_WIDE, width, 3,
+                                          (Node *[]){line->buffer, index, mask});
   APPEND(kernel->arena, line->chunks, chunk);
   APPEND(kernel->arena, ((Widener *)rewriter->state)->chunks, chunk);
   return chunk;
@@ -256,8 +262,8 @@ static void store_together(Rewriter *rewriter, Node *first) {
     operands[3 + i] = rewrite_value(rewriter, access_values(store)[0]);
     map_put(kernel->arena, &widener->joined, store, store);
   }
-  
-    build_wide(&rewriter->builder, IR_STORE_WIDE, width, 3 + width, operands);
+
+  build_wide(&rewriter->builder, IR_STORE_WIDE, width, 3 + width, operands);
 }
 
 typedef struct {
@@ -312,7 +318,8 @@ static Node *find_element(Rewriter *rewriter, Node *node) {
 bool widen_accesses(Compilation *compilation, Kernel *kernel) {
   Nodes stages = collect_tiled_stages(kernel);
   for (int i = 0; i < stages.count; i++) {
-    Widener widener = {.target = compilation->target, .stage = stages.items[i], .shifts = new_region(kernel)};
+    Widener widener = {
+        .target = compilation->target, .stage = stages.items[i], .shifts = new_region(kernel)};
     rewrite_region(&(Rewriter){.builder = {.kernel = kernel},
                                .hook = widen,
                                .expression_hook = find_element,

@@ -16,8 +16,8 @@ typedef struct {
   const Box *box;
   const Shape *first;
   Node *shared;
- View view;
- int vector;
+  View view;
+  int vector;
 } Staging;
 
 static Type element_of(const Box *box) {
@@ -51,8 +51,8 @@ int64_t box_bytes(const Target *target, const Box *box) {
 static Node *start_of(const Staging *staging, Node *const *axes) {
   Kernel *kernel = staging->kernel;
   const Shape *shape = staging->first;
-  Node *start =
-      make_with(kernel, IR_ADD, make_add(kernel, staging->view.skew, shape->origin), staging->box->low);
+  Node *start = make_with(kernel, IR_ADD, make_add(kernel, staging->view.skew, shape->origin),
+                          staging->box->low);
   for (int i = shape->anchor; i < shape->axes.count; i++) {
     if (i != shape->run)
       start = make_add(kernel, start, make_mul(kernel, axes[i], shape->strides[i]));
@@ -87,9 +87,11 @@ static Node *open_axis(Builder *builder, const Node *model, Node *count, int64_t
 
 static void build_move(const Staging *staging, Builder *builder, Node **indices, Node *offset) {
   if (staging->first->access->operation == IR_STORE) {
-    build_store(builder, staging->view.tensor, &offset, build_load(builder, staging->shared, indices));
+    build_store(builder, staging->view.tensor, &offset,
+                build_load(builder, staging->shared, indices));
   } else {
-    build_store(builder, staging->shared, indices, build_load(builder, staging->view.tensor, &offset));
+    build_store(builder, staging->shared, indices,
+                build_load(builder, staging->view.tensor, &offset));
   }
 }
 

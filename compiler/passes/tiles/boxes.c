@@ -76,9 +76,9 @@ static Box open_box(Kernel *kernel, Node *access) {
     if (shape.run == shape.axes.count || loop_bound(lanes) < FEWEST_TURNED) return box;
     step = 1;
   } else if (access->operation != IR_STORE || step <= 1) {
- return box;
- }
-if (step * bytes * loop_bound(shape.axes.items[shape.run]) < SHORTEST_RUN) return box;
+    return box;
+  }
+  if (step * bytes * loop_bound(shape.axes.items[shape.run]) < SHORTEST_RUN) return box;
   box.low = box.high = shape.constant;
   APPEND(kernel->arena, box.shapes, shape);
   return box;
@@ -139,7 +139,7 @@ static bool keeps_order(Kernel *kernel, const Box *box) {
 }
 
 void stage_boxes(Kernel *kernel, const Target *target, const Node *stage) {
-Nodes statements = collect_statements(kernel->arena, stage->regions[0]);
+  Nodes statements = collect_statements(kernel->arena, stage->regions[0]);
   int64_t room = target->shared_bytes - SPARE_BYTES;
   Boxes boxes = {0}, chosen = {0};
   for (int i = 0; i < statements.count; i++) {
@@ -148,17 +148,16 @@ Nodes statements = collect_statements(kernel->arena, stage->regions[0]);
     Box own = open_box(kernel, statement);
     if (own.shapes.count) add_to_boxes(kernel, &boxes, own);
   }
-  
+
   for (int i = 0; i < boxes.count; i++) {
     const Box *box = &boxes.items[i];
     int64_t bytes = box_bytes(target, box);
     if (bytes > room || bytes > (int64_t)MOST_PER_THREAD * stage->stage->threads ||
-        
+
         (!tensor_of(box)->buffer->read_only && !(has_every_field(box) && keeps_order(kernel, box))))
       continue;
     room -= bytes;
     APPEND(kernel->arena, chosen, *box);
   }
   for (int i = 0; i < chosen.count; i++) move_to_shared(kernel, target, &chosen.items[i]);
-  
 }

@@ -9,7 +9,8 @@ View make_view(Kernel *kernel, const Node *tensor, int vector, int margin) {
   buffer.margin = margin;
   int64_t bytes = type_bytes(buffer.element);
   Node *address = tensor_address(tensor), *span = tensor_span(kernel, tensor);
-  Node *below = make_convert(kernel, TYPE_I64, make_with(kernel, IR_AND, address, vector * bytes - 1));
+  Node *below =
+      make_convert(kernel, TYPE_I64, make_with(kernel, IR_AND, address, vector * bytes - 1));
   Node *skew = make_with(kernel, IR_DIV, below, bytes);
   if (!is_integer_constant(span, MAX_SIZE)) span = make_add(kernel, span, skew);
   address = make_with(kernel, IR_AND, address, -vector * bytes);
