@@ -112,11 +112,21 @@ bool accumulate_together(const Survey *survey, const Node *loop, Access access, 
   return true;
 }
 
-// A later store to its own element, as in a scan in place, never reaches a load.
+// A later store to its own element, as in a scan in place, never reaches a load. An array that the
+// loop declares counts as one value, as it does when dead code is removed.
 static bool may_reach(const Survey *survey, const Node *loop, Access write, Node *load) {
   Access read = {load, load->operands[0], stretch_of(survey, load).first};
   return write.position < read.position || loop_around(load) != loop || is_variable(read.buffer) ||
+         lies_in(survey, read.buffer, stretch_of(survey, loop)) ||
          is_carried(survey, (Node *)loop, dependence_between(write, read)) != IMPOSSIBLE;
+}
+
+// An operator on tuples may compute each part from every other.
+static void trace_tuple(Trace *trace, const Node *accumulation) {
+  for (int part = 0; part < accumulation->combiner->count; part++) {
+    Accesses writes = writes_in(trace->survey, accumulation->operands[part], trace->inside);
+    for (int i = 0; i < writes.count; i++) trace_add(trace, writes.items[i].statement);
+  }
 }
 
 Node *find_feedback(const Survey *survey, const Node *loop, Node *accumulation,
@@ -129,6 +139,8 @@ Node *find_feedback(const Survey *survey, const Node *loop, Node *accumulation,
     trace_operands(&trace, node);
     if (has_trait(node, PURE)) continue;
     trace_add(&trace, owner_of(node));
+    if (node != accumulation && node->operation == IR_ACCUMULATE && node->combiner->count > 1)
+      trace_tuple(&trace, node);
     if (!has_trait(node, READS) || node->operation == IR_ACCUMULATE) continue;
     Accesses writes = writes_in(survey, node->operands[0], trace.inside);
     for (int i = 0; i < writes.count; i++) {

@@ -5,8 +5,8 @@ import pytest
 from tests.examples import plain_cases  # noqa: F401 (it adds to EXAMPLES)
 from tests.examples.cases import EXAMPLES, softmax
 from tests.examples.checks import check_case
-from tests.support.build import EXAMPLE_SOURCES
-from tests.support.devices import CLUSTER_SIMULATOR
+from tests.support.build import EXAMPLE_SOURCES, USES_PREBUILT
+from tests.support.devices import CLUSTER_SIMULATOR, GPU
 from tests.support.launch import example_module
 
 
@@ -33,4 +33,5 @@ def test_example(target_device, name, shape):
     ids=str,
 )
 def test_softmax_of_rows_that_span_a_cluster(shape):
-    check_case(example_module("softmax", CLUSTER_SIMULATOR), CLUSTER_SIMULATOR, softmax(*shape))
+    device = GPU if USES_PREBUILT else CLUSTER_SIMULATOR
+    check_case(example_module("softmax", device), device, softmax(*shape))

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.build import PTXAS, TILEC, USES_PREBUILT, compiled, run, scratch_file, tilec
-from tests.support.devices import GPU, GPU_ARCH, devices
+from tests.support.devices import CLUSTER_SIMULATOR, GPU, GPU_ARCH, devices
 from tests.support.directives import language_tests, long_tests, parse_directives
 from tests.support.runs import check_run, module_options
 
@@ -72,6 +72,12 @@ def check_file(source, folder):
 )
 def test_file(name, tmp_path):
     check_file(TESTS[name], tmp_path)
+
+
+@pytest.mark.skipif(USES_PREBUILT, reason="test_file runs these on the GPU")
+@pytest.mark.parametrize("name", [name for name in TESTS if name.startswith("rows/")])
+def test_rows_with_clusters(name):
+    check_runs(TESTS[name], parse_directives(TESTS[name]), (CLUSTER_SIMULATOR,))
 
 
 @pytest.mark.long

@@ -52,10 +52,9 @@ static void join_run(Rewriter *rewriter, Run *run, Node *loop) {
   run->count = make_with(kernel, IR_MAX, make_mul(kernel, run->count, count), 0);
   run->loop.name = arena_format(kernel->arena, "%s*%s", run->loop.name, loop->loop->name);
   run->loop.over_block &= loop->loop->over_block;
-  if (loop->loop->carries > run->loop.carries) {
-    run->loop.carries = loop->loop->carries;
-    run->loop.scanned = NULL;
-  }
+  bool keeps_order = loop->loop->carries != CARRIES_NOTHING && !loop->loop->scanned;
+  if (keeps_order || loop->loop->carries > run->loop.carries) run->loop.scanned = NULL;
+  if (loop->loop->carries > run->loop.carries) run->loop.carries = loop->loop->carries;
 }
 
 static void settle_tile(Kernel *kernel, Run *run, bool is_last) {

@@ -75,6 +75,9 @@ static bool find_sums(const Survey *survey, Cut *cut) {
     bool scatters = false;
     for (int level = 0; level < cut->rows.count; level++) {
       Carried carried = carried_through(survey, cut->rows.items[level], buffers.items[i]);
+      // What only an inner loop reduces into is another element for each outer iteration.
+      if (level > 0 && carried.carries == CARRIES_REDUCTION && carries == CARRIES_NOTHING)
+        carried.carries = CARRIES_ARRAY_REDUCTION;
       if (carried.carries > carries) carries = carried.carries;
       scatters |= carried.scatter;
     }

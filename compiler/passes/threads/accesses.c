@@ -82,12 +82,21 @@ void distribute_array(Block *block, Node *array) {
   bind_tile(block, array, copies);
 }
 
+// A digit's range holds only for active elements.
+static bool is_unsure_digit(Node *node, void *unused) {
+  (void)unused;
+  return node->operation == IR_DIGIT &&
+         (node->operands[0]->range.low < 0 || node->operands[1]->range.low < 1);
+}
+
 // Whether even an inactive element's indices are inside the array.
 static bool is_harmless(const Block *block, Operands operands, Point point) {
   const Node *array = value_at(block, operands.tiles[0], point);
   for (int axis = 0; axis < array->buffer->rank; axis++) {
-    Range index = value_at(block, operands.tiles[1 + axis], point)->range;
-    if (index.low < 0 || index.high >= buffer_extent(array, axis)->range.low) return false;
+    Node *index = value_at(block, operands.tiles[1 + axis], point);
+    if (index->range.low < 0 || index->range.high >= buffer_extent(array, axis)->range.low ||
+        find_operand(index, is_unsure_digit, NULL))
+      return false;
   }
   return true;
 }

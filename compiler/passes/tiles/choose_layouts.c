@@ -140,15 +140,6 @@ static void prefer_peeled(Kernel *kernel, const Target *target, Peeled peeled, N
   prefer(kernel, peeled.stage, peeled.condition, stage);
 }
 
-// Such a stage has a long chain for each element, and is large enough without a path for full
-// tiles.
-static bool mask_scans(Node *node, void *unused) {
-  (void)unused;
-  if (runs(node, RUNS_AS_AXIS) && node->loop->carries == CARRIES_SCAN)
-    node->loop->seldom_full = true;
-  return false;
-}
-
 static void lay_out_stage(Kernel *kernel, const Target *target, Node *stage) {
   stage_boxes(kernel, target, stage);
   Peeled in_step = peel_copy(kernel, target, stage, true);
@@ -161,7 +152,6 @@ static void lay_out_stage(Kernel *kernel, const Target *target, Node *stage) {
     if (!stage->parent) return;
   }
   assign_layouts(kernel, target, stage, false);
-  find_within(stage, mask_scans, NULL);
 }
 
 bool choose_layouts(Compilation *compilation, Kernel *kernel) {

@@ -44,6 +44,17 @@ static Node *row_around(const Cluster *cluster, const Node *statement) {
   return NULL;
 }
 
+// Whether no two iterations of a row reach the same element.
+static bool has_element_each(Kernel *kernel, const Node *access, const Node *row) {
+  Node *stride = stride_along(kernel, access_offset(kernel, access), row);
+  if (stride && (stride->range.low > 0 || stride->range.high < 0)) return true;
+  for (int axis = 0; axis < access_rank(access); axis++) {
+    stride = stride_along(kernel, access_indices(access)[axis], row);
+    if (stride && is_constant(stride) && integer_of(stride) != 0) return true;
+  }
+  return false;
+}
+
 // Blocks cannot wait for each other's accesses, so each element must stay with one.
 static bool may_cross_blocks(const Cluster *cluster, const Node *write, const Node *other) {
   if (other == write || !is_access(other) ||
@@ -59,7 +70,7 @@ static bool may_cross_blocks(const Cluster *cluster, const Node *write, const No
             access_indices(write)[axis])
       return true;
   }
-  return loop_count(row) != loop_count(other_row) || !depends_on(access_offset(kernel, write), row);
+  return loop_count(row) != loop_count(other_row) || !has_element_each(kernel, write, row);
 }
 
 static bool loads(Node *node, void *buffer) {
@@ -82,6 +93,7 @@ static const char *find_obstacle(const Cluster *cluster) {
         return "a pass reads its own total";
       continue;
     }
+    if (row && statement->operation == IR_ACCUMULATE) return "a total belongs to other stages too";
     for (int j = 0; j < statements.count; j++) {
       if (may_cross_blocks(cluster, statement, statements.items[j]))
         return arena_format(cluster->kernel->arena, "its blocks would share '%s'",
