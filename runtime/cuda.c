@@ -235,8 +235,12 @@ static tilert_status load_stages(const Cuda *cuda, tilert_module *module,
   }
   for (int i = 0; i < configuration->stage_count; i++) {
     CudaFunction function;
-    TRY(DRIVER(cuModuleGetFunction, &function, *slot, configuration->stages[i].symbol));
-    configuration->stages[i].function = function;
+    Stage *stage = &configuration->stages[i];
+    TRY(DRIVER(cuModuleGetFunction, &function, *slot, stage->symbol));
+    if (stage->shared_bytes) {
+      TRY(DRIVER(cuFuncSetAttribute, function, DRIVER_FUNCTION_MOST_ASKED, stage->shared_bytes));
+    }
+    stage->function = function;
   }
   return TILERT_OK;
 }
@@ -280,15 +284,46 @@ static void cuda_release(tilert_device *device, MemoryKind kind, void *memory) {
   }
 }
 
+typedef struct {
+  _Alignas(128) uint64_t words[16];
+} MapBytes;
+
+// One with no address is for a way that this launch does not take.
+static tilert_status encode_map(const Cuda *cuda, const Map *map, const uint64_t *fields,
+                                CudaMap *encoded) {
+  void *address = (void *)(uintptr_t)fields[0];
+  if (!address) return TILERT_OK;
+  uint32_t rank = (uint32_t)map->rank, length = (uint32_t)(map->span / map->element_bytes);
+  const uint64_t *extents = fields + 1, *strides = extents + rank, *corners = strides + rank - 1;
+  CudaEnum type = (CudaEnum)map->element_bytes / 2;  // as DRIVER_MAP_OF_1_BYTE and the others go
+  CudaEnum swizzle = DRIVER_SWIZZLE_32 + (CudaEnum)map->span / 64;
+  uint32_t sides[MAX_MAP_RANK] = {length, 1, 1, 1, 1}, steps[MAX_MAP_RANK] = {1, 1, 1, 1, 1};
+  if (!map->steps[0]) {
+    sides[map->line_dimension] = (uint32_t)map->lines;
+    return DRIVER(cuTensorMapEncodeTiled, encoded, type, rank, address, extents, strides, sides,
+                  steps, 0, swizzle, DRIVER_FETCH_256, 0);
+  }
+  int ends[4];
+  for (int i = 0; i < 4; i++) ends[i] = (int)corners[i];
+  for (int i = 0; i < 2; i++) steps[1 + i] = (uint32_t)map->steps[i];
+  return DRIVER(cuTensorMapEncodeIm2col, encoded, type, rank, address, extents, strides, ends,
+                ends + 2, length, (uint32_t)map->lines, steps, 0, swizzle, DRIVER_FETCH_256, 0);
+}
+
 static tilert_status launch_in_pieces(const Cuda *cuda, void *stream, const Stage *stage,
                                       int64_t blocks, uint64_t *arguments) {
-  void *pointers[MAX_STAGE_PARAMETERS + 1];
+  void *pointers[MAX_STAGE_PARAMETERS + 1 + MAX_MAPS];
+  MapBytes maps[MAX_MAPS];
   for (int i = 0; i <= stage->parameter_count; i++) pointers[i] = &arguments[i];
+  for (int i = 0; i < stage->map_count; i++) {
+    pointers[stage->parameter_count + 1 + i] = &maps[i];
+    TRY(encode_map(cuda, &stage->maps[i], arguments + stage->maps[i].first, (CudaMap *)&maps[i]));
+  }
   for (int64_t first = 0, piece; first < blocks; first += piece) {
     piece = blocks - first < MAX_GRID_BLOCKS ? blocks - first : MAX_GRID_BLOCKS;
     arguments[stage->parameter_count] = (uint64_t)first;
     TRY(DRIVER(cuLaunchKernel, stage->function, (unsigned)piece, 1, 1, (unsigned)stage->threads, 1,
-               1, 0, stream, pointers, NULL));
+               1, (unsigned)stage->shared_bytes, stream, pointers, NULL));
   }
   return TILERT_OK;
 }
@@ -330,8 +365,9 @@ static tilert_status cuda_enable_peer(tilert_device *device, void *context) {
 static tilert_status describe_stage(const Cuda *cuda, const Stage *stage, tilert_occupancy *found) {
   TRY(DRIVER(cuFuncGetAttribute, &found->registers, DRIVER_FUNCTION_REGISTERS, stage->function));
   TRY(DRIVER(cuFuncGetAttribute, &found->shared_bytes, DRIVER_FUNCTION_SHARED, stage->function));
+  found->shared_bytes += stage->shared_bytes;
   return DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &found->blocks_per_processor,
-                stage->function, stage->threads, 0);
+                stage->function, stage->threads, (size_t)stage->shared_bytes);
 }
 
 static tilert_status cuda_occupancy(tilert_device *device, const Stage *stage,

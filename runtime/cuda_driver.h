@@ -17,6 +17,7 @@ typedef struct CUgraph_st *CudaGraph;
 typedef struct CUgraphExec_st *CudaExecutable;
 typedef struct CUgraphNode_st *CudaNode;
 typedef struct CUuserObject_st *CudaUserObject;
+typedef struct CUtensorMap_st CudaMap;
 
 // clang-format off
 #define DRIVER_CONSTANTS(X) /* value, cuda.h's name */                                   \
@@ -42,6 +43,15 @@ typedef struct CUuserObject_st *CudaUserObject;
   X(DRIVER_HOST_MEMORY,         1,   CU_MEMORYTYPE_HOST)                                 \
   X(DRIVER_FUNCTION_SHARED,     1,   CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                \
   X(DRIVER_FUNCTION_REGISTERS,  4,   CU_FUNC_ATTRIBUTE_NUM_REGS)                         \
+  X(DRIVER_FUNCTION_MOST_ASKED, 8,   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)    \
+  X(DRIVER_MAP_OF_1_BYTE,       0,   CU_TENSOR_MAP_DATA_TYPE_UINT8)                      \
+  X(DRIVER_MAP_OF_2_BYTES,      1,   CU_TENSOR_MAP_DATA_TYPE_UINT16)                     \
+  X(DRIVER_MAP_OF_4_BYTES,      2,   CU_TENSOR_MAP_DATA_TYPE_UINT32)                     \
+  X(DRIVER_MAP_OF_8_BYTES,      4,   CU_TENSOR_MAP_DATA_TYPE_UINT64)                     \
+  X(DRIVER_SWIZZLE_32,          1,   CU_TENSOR_MAP_SWIZZLE_32B)                          \
+  X(DRIVER_SWIZZLE_64,          2,   CU_TENSOR_MAP_SWIZZLE_64B)                          \
+  X(DRIVER_SWIZZLE_128,         3,   CU_TENSOR_MAP_SWIZZLE_128B)                         \
+  X(DRIVER_FETCH_256,           3,   CU_TENSOR_MAP_L2_PROMOTION_L2_256B)                 \
   X(DRIVER_NON_BLOCKING,        1,   CU_STREAM_NON_BLOCKING)                             \
   X(DRIVER_CAPTURE_ACTIVE,      1,   CU_STREAM_CAPTURE_STATUS_ACTIVE)                    \
   X(DRIVER_CAPTURE_INVALIDATED, 2,   CU_STREAM_CAPTURE_STATUS_INVALIDATED)               \
@@ -95,6 +105,13 @@ typedef struct CUuserObject_st *CudaUserObject;
   X(cuPointerGetAttributes, unsigned, CudaEnum *, void **, CudaAddress)                        \
   X(cuCtxEnablePeerAccess, CudaContext, unsigned)                                              \
   X(cuFuncGetAttribute, int *, CudaEnum, CudaFunction)                                         \
+  X(cuFuncSetAttribute, CudaFunction, CudaEnum, int)                                           \
+  X(cuTensorMapEncodeTiled, CudaMap *, CudaEnum, uint32_t, void *, const uint64_t *,           \
+    const uint64_t *, const uint32_t *, const uint32_t *, CudaEnum, CudaEnum, CudaEnum,        \
+    CudaEnum)                                                                                  \
+  X(cuTensorMapEncodeIm2col, CudaMap *, CudaEnum, uint32_t, void *, const uint64_t *,          \
+    const uint64_t *, const int *, const int *, uint32_t, uint32_t, const uint32_t *,          \
+    CudaEnum, CudaEnum, CudaEnum, CudaEnum)                                                    \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, CudaFunction, int, size_t)             \
   X(cuStreamBeginCapture_v2, CudaStream, CudaEnum)                                             \
   X(cuStreamEndCapture, CudaStream, CudaGraph *)                                               \

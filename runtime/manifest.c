@@ -45,6 +45,7 @@ typedef struct {
   Requirement *requirements;
   Configuration *configurations;
   Stage *stages;
+  Map *maps;
   Instruction *instructions;
   SiteArgument *site_arguments;
   Rule *rules;
@@ -263,6 +264,26 @@ static void read_stage(Reader *reader) {
   stage->symbol = tilert_take_text(reader->fields);
   stage->threads = take_int(reader, 0, 1 << 16);
   stage->parameter_count = take_int(reader, 0, MAX_STAGE_PARAMETERS);
+  if (tilert_has_field(reader->fields)) stage->shared_bytes = take_int(reader, 0, INT_MAX);
+  stage->maps = reader->maps;
+}
+
+static void read_map(Reader *reader) {
+  expect(reader, reader->configuration->stage_count > 0, "a map has no stage");
+  if (reader->fields->error) return;
+  Stage *stage = reader->stages - 1;
+  Map *map = reader->maps++;
+  map->first = take_int(reader, 0, MAX_STAGE_PARAMETERS);
+  map->rank = take_int(reader, 2, MAX_MAP_RANK);
+  map->element_bytes = take_int(reader, 1, 8);
+  map->span = take_int(reader, 32, 128);
+  map->lines = take_int(reader, 1, 256);
+  map->line_dimension = take_int(reader, 0, map->rank - 1);
+  for (int i = 0; i < 2 && tilert_has_field(reader->fields); i++)
+    map->steps[i] = take_int(reader, 1, 8);
+  int end = map->first + 2 * map->rank + (map->steps[0] ? 4 : 0);
+  expect(reader, ++stage->map_count <= MAX_MAPS && end <= stage->parameter_count,
+         "a map is out of range");
 }
 
 static Site *add_site(Reader *reader, SiteKind kind) {
@@ -425,6 +446,7 @@ static void read_record(Reader *reader) {
       {"config", PART_PROGRAM | PART_PLAN, read_configuration},
       {"hash", PART_CONFIGURATION, read_hash},
       {"stage", PART_CONFIGURATION, read_stage},
+      {"map", PART_CONFIGURATION, read_map},
       {"fault", PART_CONFIGURATION, read_fault},
       {"print", PART_CONFIGURATION, read_print},
       {"spawn", PART_CONFIGURATION, read_spawn},
@@ -479,6 +501,7 @@ static char *allocate_arrays(Reader *reader, const char *text) {
       ARRAY(reader->bounds, occurrences(text, "rule") ? fields : 0),
       ARRAY(reader->instructions, lines),
       ARRAY(reader->site_arguments, fields),
+      ARRAY(reader->maps, occurrences(text, "map")),
       ARRAY(reader->registers, fields),  // the least aligned come last
       ARRAY(copy, strlen(text) + 1),
   };

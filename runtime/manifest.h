@@ -7,7 +7,7 @@
 #include "runtime/program.h"
 
 enum {
-  MANIFEST_VERSION = 1,
+  MANIFEST_VERSION = 2,
   MAX_SIZES = 64,
   MAX_KEYS = 64,
   MAX_CONFIGURATIONS = 4096,  // of one kernel
@@ -45,9 +45,18 @@ typedef struct {
   int argument_count, value_count;
 } Site;
 
+enum { MAX_MAPS = 20, MAX_MAP_RANK = 5 };
+
+// A tensor map, whose address, extents, strides and corners are parameters from the `first` on.
 typedef struct {
-  int entry, threads, parameter_count;
+  int first, rank, element_bytes, span, lines, line_dimension;
+  int steps[2];  // of windows; else 0
+} Map;
+
+typedef struct {
+  int entry, threads, parameter_count, shared_bytes, map_count;
   const char *symbol;
+  const Map *maps;
   // The back end's.
   void *function;
   atomic_bool was_brief;  // its last launch on the CPU was not worth waking the pool for

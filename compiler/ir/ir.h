@@ -23,6 +23,11 @@
 typedef struct Node Node;
 typedef struct Kernel Kernel;
 typedef LIST(Node *) Nodes;
+// See products.h.
+typedef struct Panels Panels;
+typedef struct Product Product;
+typedef struct MapShape MapShape;
+typedef struct Crew Crew;
 
 typedef struct Region {
   Node *first, *last;
@@ -68,6 +73,8 @@ typedef struct Buffer {
   const struct Buffer *whole;  // the tensor that this is another view of, or NULL
   int alias_group;             // tensors that share a number above 0 may be the very same
   const uint64_t *data;        // a table's elements, as the bits of constants
+  const Panels *panels;        // of a shared array that holds matrices, slot after slot
+  bool is_awaited;             // asynchronous products accumulate in it
 } Buffer;
 
 typedef enum {
@@ -179,6 +186,8 @@ typedef struct {
   bool tiled;               // has axes, rather than one thread for each grid iteration
   Region *fallback;         // while it is being tiled, its region as it was before
   const char *description;  // for `--explain`
+  Crew *crew;               // of a stage with products, or NULL
+  bool fills;               // it is the crew's fillers, and the next statement is its workers
 } Stage;
 
 struct Node {
@@ -195,6 +204,8 @@ struct Node {
     Loop *loop;                // for: its own
     Stage *stage;              // stage: its own
     const char *name;          // input
+    const Product *product;    // contract, multiply
+    const MapShape *box;       // map
   };
   // Statements only.
   Span span;

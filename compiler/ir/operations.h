@@ -30,6 +30,7 @@ enum {
   X(IR_PARAMETER,    "parameter",    0, 0, PURE) /* operand `number + 1` of the stage */           \
   X(IR_BLOCK_INDEX,  "block_index",  0, 0, PURE) /* i64 */                                         \
   X(IR_THREAD_INDEX, "thread_index", 0, 0, PURE) /* i32 */                                         \
+  X(IR_WARP_INDEX,   "warp_index",   0, 0, PURE) /* i32, known to be the same in every lane */     \
   /* Numbers; `and or xor not eq ne select` also take `bool`. */                                   \
   X(IR_ADD,      "add",      2, 0, PURE | IN_PLAN | COMMUTATIVE)                                   \
   X(IR_SUB,      "sub",      2, 0, PURE | IN_PLAN)                                                 \
@@ -85,6 +86,7 @@ enum {
   X(IR_ENCODE,  "encode",  1, 0, PURE) /* f32 to the bits of narrow float `number`, as an i32 */   \
   X(IR_DECODE,  "decode",  1, 0, PURE) /* and back, from the low bits of an i32 */                 \
   X(IR_ELEMENT, "element", 1, 0, PURE) /* value `number` of a `load_wide` */                       \
+  X(IR_WORD,    "word",    1, 0, PURE) /* u32 `number` of a `load_matrices` */                     \
   /* Buffers: see `Buffer`. */                                                                     \
   X(IR_TENSOR, "tensor", VARIADIC, 0, PURE) /* extents, strides, u64 address */                    \
   X(IR_TABLE,  "table",  1,        0, PURE) /* extent */                                           \
@@ -131,8 +133,44 @@ enum {
   X(IR_PREFETCH,   "prefetch",   3,        0, EFFECT) /* buffer, offset, mask: only a hint */      \
   X(IR_SETTLE,     "settle",     1,        0, 0) /* its operand, computed no later than here */    \
   X(IR_SHUFFLE,    "shuffle",    1,        0, TOGETHER) /* the value in lane `lane ^ number` */    \
-  X(IR_BARRIER,    "barrier",    0,        0, EFFECT | TOGETHER) /* orders a block's accesses */   \
-  X(IR_FENCE,      "fence",      0,        0, EFFECT) /* acquires and releases, device-wide */
+  X(IR_BARRIER,    "barrier",    0,        0, EFFECT | TOGETHER) /* of `number` threads; 0 is all */ \
+  X(IR_FENCE,      "fence",      0,        0, EFFECT) /* acquires and releases, device-wide */     \
+  /* Products, in tiles: see products.h. `number` names a ring, or is a `turn`'s 1 to take it. */  \
+  X(IR_ACQUIRE, "acquire", VARIADIC, 0, EFFECT | TOGETHER) /* its tiles; gives an i32 slot */      \
+  X(IR_HOLD,    "hold",    0,        0, EFFECT | TOGETHER) /* the slot is to be released next */   \
+  X(IR_RELEASE, "release", 0,        0, EFFECT | TOGETHER) /* a held slot, if any, to the others */ \
+  X(IR_TURN,    "turn",    0,        0, EFFECT | TOGETHER)                                         \
+  /* The accumulator, then each factor's tile and slot. A held one has an array and its count. */  \
+  /* A tile through which the workers pass that one may follow. */                                 \
+  X(IR_CONTRACT, "contract", VARIADIC, 0, EFFECT | TOGETHER)                                       \
+  /* A staging array, a value, a tensor; a map and coordinates, or an offset and a row's stride. */ \
+  X(IR_STORE_TILE, "store_tile", VARIADIC, 0, EFFECT | TOGETHER)                                   \
+  /* Products, in threads. A `multiply` has an array and an index for each accumulator, and then */ \
+  /* each factor as words, or as a tile and an offset. */                                          \
+  X(IR_MULTIPLY,      "multiply",      VARIADIC, 0, EFFECT | TOGETHER)                             \
+  X(IR_AWAIT,         "await",         0,        0, EFFECT | TOGETHER) /* all but `number` of those */ \
+  X(IR_PACK,          "pack",          VARIADIC, 0, 0) /* values, as a u32 of the type `number` */ \
+  /* A tile and each lane's line of four 8x8 matrices, transposed if `number` is 1. */             \
+  X(IR_LOAD_MATRICES, "load_matrices", 2,        0, TOGETHER)                                      \
+  X(IR_KEEP_REGISTERS, "keep_registers", 0,      0, EFFECT | TOGETHER) /* `number` a thread */     \
+  /* Signals: an array of them and an index. A phase ends at its count of arrivals, once the */    \
+  /* copies that it tracks have landed. A warp arrives, expects and copies boxes as one. */        \
+  X(IR_OPEN_SIGNAL,  "open_signal",  3, 0, EFFECT) /* the count */                                 \
+  X(IR_SIGNAL,       "signal",       3, 0, EFFECT | TOGETHER) /* whether the pair's other block too */ \
+  X(IR_WAIT,         "wait",         3, 0, EFFECT | TOGETHER) /* for a phase of this i32 parity */ \
+  X(IR_EXPECT,       "expect",       2, 0, EFFECT | TOGETHER) /* `number` bytes of boxes */        \
+  X(IR_TRACK_COPIES, "track_copies", 2, 0, EFFECT) /* the thread's own, so far */                  \
+  /* Asynchronous copies. A tile and an offset come first. */                                      \
+  X(IR_COPY,      "copy",      5,        0, EFFECT) /* tensor, offset, mask: `number` elements, or 0s */ \
+  X(IR_MAP,       "map",       VARIADIC, 0, 0) /* see `MapShape` */                                     \
+  /* A map, a signal, coordinates. If `number` is 1, it goes to both blocks of the pair. */        \
+  X(IR_LOAD_BOX,  "load_box",  VARIADIC, 0, EFFECT | TOGETHER)                                     \
+  X(IR_STORE_BOX, "store_box", VARIADIC, 0, EFFECT | TOGETHER) /* a map, coordinates */            \
+  X(IR_AWAIT_BOXES,  "await_boxes",  0, 0, EFFECT | TOGETHER) /* all but `number` stores have read */ \
+  X(IR_AWAIT_COPIES, "await_copies", 0, 0, EFFECT)                                                 \
+  X(IR_PUBLISH,      "publish",      0, 0, EFFECT) /* earlier stores, to boxes and groups' products */ \
+  X(IR_WARP_BARRIER,    "warp_barrier",    0, 0, EFFECT | TOGETHER)                                \
+  X(IR_CLUSTER_BARRIER, "cluster_barrier", 0, 0, EFFECT | TOGETHER)
 // clang-format on
 
 typedef enum { OPERATIONS(AS_ENUMERATOR) OPERATION_COUNT } Operation;

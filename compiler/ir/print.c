@@ -81,6 +81,7 @@ static void print_suffix(Text *text, const Node *node) {
     case IR_BITCAST:
     case IR_READ_BACK: text_format(text, ".%s", type_name(node->type)); break;
     case IR_NARROW:
+    case IR_PACK:
     case IR_ENCODE:
     case IR_DECODE: text_format(text, ".%s", type_name((Type)node->number)); break;
     case IR_ATOMIC: text_format(text, ".%s", combine_name((CombineKind)node->number)); break;
@@ -97,8 +98,11 @@ static void print_suffix(Text *text, const Node *node) {
     case IR_SPAWN:
     case IR_LOAD_WIDE:
     case IR_STORE_WIDE:
+    case IR_WORD:
     case IR_SHUFFLE: text_format(text, ".%" PRIu64, node->number); break;
-    default: break;
+    default:
+      if (node->number) text_format(text, ".%" PRIu64, node->number);
+      break;
   }
 }
 
@@ -154,7 +158,8 @@ static void print_region(Printer *printer, const Region *region, int depth) {
     print_shared_operands(printer, statement, depth);
     text_format(text, "%*s", 2 * depth, "");
     if (statement->type != TYPE_VOID || is_buffer(statement) || statement->operation == IR_SCOPE ||
-        statement->operation == IR_LOAD_WIDE || statement->operation == IR_SHIFT_WIDE) {
+        statement->operation == IR_LOAD_WIDE || statement->operation == IR_SHIFT_WIDE ||
+        statement->operation == IR_LOAD_MATRICES || statement->operation == IR_MAP) {
       text_format(text, "%s = ", give_name(printer, statement));
     }
     print_operation(printer, statement);

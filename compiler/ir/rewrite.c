@@ -66,6 +66,9 @@ Node *copy_head(Rewriter *rewriter, Node *statement) {
     case IR_ACCUMULATE: copy->combiner = statement->combiner; break;
     case IR_READ_BACK: copy->range = statement->range; break;
     case IR_ARRAY: copy->buffer = statement->buffer; break;
+    case IR_CONTRACT:
+    case IR_MULTIPLY: copy->product = statement->product; break;
+    case IR_MAP: copy->box = statement->box; break;
     default: break;
   }
   rewriter_bind(rewriter, statement, copy);

@@ -33,6 +33,7 @@ static const char *check_expression_types(const Node *node) {
       return operands[0]->operation == IR_LOAD_WIDE || operands[0]->operation == IR_SHIFT_WIDE
                  ? NULL
                  : "not of a wide load";
+    case IR_WORD: return operands[0]->operation == IR_LOAD_MATRICES ? NULL : "not of matrices";
     case IR_TABLE:
     case IR_CONVERT:
     case IR_NARROW:

@@ -21,6 +21,15 @@ Nodes kernel_stages(const Kernel *kernel) {
   return stages;
 }
 
+Nodes stage_maps(Arena *arena, const Node *stage) {
+  Nodes statements = {0}, maps = {0};
+  if (stage->stage->crew) statements = collect_statements(arena, stage->regions[0]);
+  for (int index = 0; index < statements.count; index++) {
+    if (statements.items[index]->operation == IR_MAP) APPEND(arena, maps, statements.items[index]);
+  }
+  return maps;
+}
+
 static void qualify_name(Emitter *emitter, LLVMValueRef symbol, int first) {
   LLVMLinkage linkage = LLVMGetLinkage(symbol);
   if (linkage != LLVMInternalLinkage && linkage != LLVMPrivateLinkage) return;

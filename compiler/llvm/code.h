@@ -29,6 +29,8 @@ Generated generate_code(Arena *arena, const Target *target, const Kernel *kernel
                         int first, CodeForm form);
 Nodes kernel_stages(const Kernel *kernel);  // in the order of the manifest
 
+Nodes stage_maps(Arena *arena, const Node *stage);  // likewise
+
 // The bitcode of one target's kernels, as one module in LLVM's assembly language.
 Bytes print_bitcode(Arena *arena, const Bytes *modules, int count);
 

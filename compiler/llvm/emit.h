@@ -32,6 +32,8 @@ typedef struct {
   LLVMValueRef (*shuffle)(Emitter *emitter, Node *shuffle, LLVMValueRef word);
   // Stores `word`, of 32 or 64 bits, at `index` of the array in each block of the cluster.
   void (*exchange)(Emitter *emitter, Node *exchange, LLVMValueRef index, LLVMValueRef word);
+  // Products, signals and asynchronous copies. Gives the statement's value, or NULL.
+  LLVMValueRef (*crew_statement)(Emitter *emitter, Node *statement);
   // Precedes each access that is not masked off.
   void (*observe)(Emitter *emitter, Node *access);
   // Masked accesses without a branch, to global or shared memory. `words` is a vector.
@@ -72,8 +74,10 @@ struct Emitter {
 
   // Of the stage in hand.
   LLVMValueRef function;
-  LLVMValueRef *parameters, block_index, thread_index;
-  int block_depth;  // of the scope in which `block_index` is fixed
+  LLVMValueRef *parameters, block_index, thread_index, warp_index;
+  LLVMValueRef *next_map, panels;  // the second: the shared memory that the launch gives
+  int64_t panel_bytes;             // of that, so far
+  int block_depth;                 // of the scope in which `block_index` is fixed
   int64_t private_bytes;
   struct SimulatedFunction *simulated;
 

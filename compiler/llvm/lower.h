@@ -38,12 +38,14 @@ void link_libclc(Emitter *emitter);
 // memory.c
 LLVMValueRef emit_array(Emitter *emitter, Node *array);
 LLVMValueRef emit_table(Emitter *emitter, const Node *table);
+Address emit_address(Emitter *emitter, Node *const *place);  // a buffer and an index
 LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access);
 int access_count(const Node *access);  // of elements
 LLVMValueRef emit_load(Emitter *emitter, Node *load);
 void emit_store(Emitter *emitter, Node *store);
 LLVMValueRef emit_load_wide(Emitter *emitter, Node *load);
 void emit_store_wide(Emitter *emitter, Node *store);
+LLVMValueRef emit_pack(Emitter *emitter, const Node *pack);
 void emit_prefetch(Emitter *emitter, Node *prefetch);
 LLVMValueRef emit_shift_wide(Emitter *emitter, Node *shift);
 LLVMValueRef emit_element(Emitter *emitter, const Node *element, LLVMValueRef words);

@@ -95,7 +95,7 @@ static LLVMValueRef advance(Emitter *emitter, const Buffer *buffer, LLVMValueRef
 }
 
 // Accesses that lie a multiple of a stride apart share one pointer, as do those a constant apart.
-static Address emit_address(Emitter *emitter, Node *const *place) {
+Address emit_address(Emitter *emitter, Node *const *place) {
   const Buffer *buffer = place[0]->buffer;
   Address address = {.pointer = emit_value(emitter, place[0])};
   const Node *index = place[1], *step = NULL;
@@ -163,8 +163,13 @@ static void store_as_is(Emitter *emitter, Node *access, LLVMValueRef stored) {
 
 LLVMValueRef emit_load(Emitter *emitter, Node *load) {
   const Buffer *buffer = load->operands[0]->buffer;
-  return emit_from_memory(emitter, buffer->element,
-                          load_as(emitter, load, memory_type(emitter, buffer->element)));
+  LLVMTypeRef type = memory_type(emitter, buffer->element);
+  LLVMValueRef value = load_as(emitter, load, type);
+  // LLVM does not know that a product's results come only with the wait.
+  if (buffer->is_awaited && emitter->machine->settle)
+    value =
+        emit_from_bits(emitter, emitter->machine->settle(emitter, emit_bits(emitter, value)), type);
+  return emit_from_memory(emitter, buffer->element, value);
 }
 
 void emit_store(Emitter *emitter, Node *store) {
@@ -237,18 +242,29 @@ static LLVMValueRef emit_stored(Emitter *emitter, Type type, const Node *value) 
   return emit_to_memory(emitter, type, emit_value(emitter, value));
 }
 
+static LLVMValueRef pack_values(Emitter *emitter, Type element, Node *const *values, int count,
+                                LLVMTypeRef words) {
+  LLVMValueRef packed =
+      LLVMGetPoison(LLVMVectorType(memory_type(emitter, element), (unsigned)count));
+  for (int index = 0; index < count; index++) {
+    LLVMValueRef stored = emit_stored(emitter, element, values[index]);
+    packed =
+        LLVMBuildInsertElement(emitter->builder, packed, stored, constant_i32(emitter, index), "");
+  }
+  return LLVMBuildBitCast(emitter->builder, packed, words, "");
+}
+
+LLVMValueRef emit_pack(Emitter *emitter, const Node *pack) {
+  return pack_values(emitter, (Type)pack->number, pack->operands, pack->operand_count,
+                     emitter->i32);
+}
+
 static LLVMValueRef pack_words(Emitter *emitter, Node *store) {
   Type element = store->operands[0]->buffer->element;
   const Node *load = whole_load(access_values(store), access_count(store));
   if (load && load->operands[0]->buffer->element == element) return emit_value(emitter, load);
-  LLVMTypeRef type = LLVMVectorType(memory_type(emitter, element), (unsigned)access_count(store));
-  LLVMValueRef packed = LLVMGetPoison(type);
-  for (int index = 0; index < access_count(store); index++) {
-    LLVMValueRef stored = emit_stored(emitter, element, access_values(store)[index]);
-    packed =
-        LLVMBuildInsertElement(emitter->builder, packed, stored, constant_i32(emitter, index), "");
-  }
-  return LLVMBuildBitCast(emitter->builder, packed, words_type(emitter, store), "");
+  return pack_values(emitter, element, access_values(store), access_count(store),
+                     words_type(emitter, store));
 }
 
 void emit_store_wide(Emitter *emitter, Node *store) {

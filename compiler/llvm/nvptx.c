@@ -2,19 +2,59 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "compiler/ir/products.h"
+#include "compiler/llvm/code.h"
 #include "compiler/llvm/nvptx.h"
 
-enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, MAX_WORDS = 4 };
+enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, MAX_WORDS = 4, MAP_BYTES = 128, MAP_ALIGNMENT = 64 };
 
 static LLVMValueRef read_register(Emitter *emitter, const char *name) {
   return emit_intrinsic(emitter, name, NULL, NULL);
 }
 
+static unsigned attribute_kind(const char *name) {
+  return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+// The copy engine reads a map where the launch put it, among the parameters.
+static LLVMValueRef take_map(Emitter *emitter, unsigned position) {
+  LLVMContextRef context = emitter->context;
+  const char *in_place = "nvvm.grid_constant";
+  LLVMAttributeRef attributes[] = {
+      LLVMCreateTypeAttribute(context, attribute_kind("byval"),
+                              LLVMArrayType2(integer_type(emitter, 8), MAP_BYTES)),
+      LLVMCreateEnumAttribute(context, attribute_kind("align"), MAP_ALIGNMENT),
+      LLVMCreateStringAttribute(context, in_place, (unsigned)strlen(in_place), "", 0)};
+  for (int i = 0; i < COUNT_OF(attributes); i++)
+    LLVMAddAttributeAtIndex(emitter->function, position + 1, attributes[i]);
+  return LLVMGetParam(emitter->function, position);
+}
+
+// A shuffle tells the assembler that the warp's number is the same in every lane.
+static void open_crew(Emitter *emitter, const Node *stage) {
+  LLVMAddTargetDependentFunctionAttr(
+      emitter->function, "nvvm.minctasm",
+      arena_format(emitter->arena, "%d", stage->stage->crew->resident));
+  emitter->warp_index =
+      emit_intrinsic(emitter, "llvm.nvvm.shfl.sync.idx.i32", NULL, constant_i32(emitter, -1),
+                     emit_with(emitter, LLVMLShr, emitter->thread_index, 5),
+                     constant_i32(emitter, 0), constant_i32(emitter, 31), NULL);
+  emitter->panels = LLVMAddGlobalInAddressSpace(
+      emitter->module, LLVMArrayType2(integer_type(emitter, 8), 0),
+      arena_format(emitter->arena, "%s$panels", stage->stage->name), SHARED_SPACE);
+  LLVMSetAlignment(emitter->panels, PANEL_ALIGNMENT);
+  emitter->panel_bytes = 0;
+}
+
 static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
-  int count = stage->operand_count - 1;
-  LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, count + 1);
-  for (int index = 0; index <= count; index++) types[index] = emitter->i64;
-  LLVMValueRef entry = begin_function(emitter, stage->stage->name, types, count + 1);
+  int count = stage->operand_count - 1, maps = stage_maps(emitter->arena, stage).count;
+  LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, count + 1 + maps);
+  for (int index = 0; index <= count + maps; index++)
+    types[index] = index <= count ? emitter->i64 : emitter->pointer;
+  LLVMValueRef entry = begin_function(emitter, stage->stage->name, types, count + 1 + maps);
+  emitter->next_map = NEW_ARRAY(emitter->arena, LLVMValueRef, maps);
+  for (int index = 0; index < maps; index++)
+    emitter->next_map[index] = take_map(emitter, (unsigned)(count + 1 + index));
   LLVMSetFunctionCallConv(entry, LLVMPTXKernelCallConv);
   add_attribute(emitter, entry, LLVMAttributeFunctionIndex, "convergent");
   LLVMAddTargetDependentFunctionAttr(entry, "nvvm.reqntid",
@@ -28,6 +68,7 @@ static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
   emitter->block_index = emit_binary(emitter, LLVMAdd, LLVMGetParam(entry, (unsigned)count),
                                      emit_resize(emitter, block, emitter->i64, false));
   emitter->thread_index = read_register(emitter, "llvm.nvvm.read.ptx.sreg.tid.x");
+  if (stage->stage->crew) open_crew(emitter, stage);
   if (stage->stage->cluster) open_cluster(emitter, stage);
   emit_region(emitter, stage->regions[0]);
   LLVMBuildRetVoid(emitter->builder);
@@ -42,12 +83,21 @@ LLVMValueRef add_shared_memory(Emitter *emitter, const char *name, int64_t bytes
   return global;
 }
 
+// Only memory that the launch asks for may pass 48 KiB.
 static LLVMValueRef emit_shared_array(Emitter *emitter, Node *array, int64_t bytes) {
+  if (array->buffer->panels) {
+    emitter->panel_bytes += bytes;
+    return emit_byte_offset(emitter, emitter->panels,
+                            constant_i64(emitter, emitter->panel_bytes - bytes));
+  }
   return add_shared_memory(emitter, arena_format(emitter->arena, "shared%d", array->id), bytes);
 }
 
 static void emit_barrier(Emitter *emitter, Node *barrier) {
-  (void)barrier;
+  if (barrier->number) {
+    emit_plain(emitter, arena_format(emitter->arena, "bar.sync 1, %d;", (int)barrier->number));
+    return;
+  }
   emit_intrinsic(emitter, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, constant_i32(emitter, 0),
                  NULL);
 }
@@ -88,17 +138,6 @@ static Predicated describe_predicated(Emitter *emitter, LLVMTypeRef vector, cons
   access.words = text_string(&words);
   access.constraints = text_string(&constraints);
   return access;
-}
-
-LLVMValueRef emit_assembly(Emitter *emitter, const char *text, const char *constraints,
-                           LLVMTypeRef result, LLVMValueRef *arguments, int count) {
-  LLVMTypeRef types[MAX_WORDS + 2];
-  for (int index = 0; index < count; index++) types[index] = LLVMTypeOf(arguments[index]);
-  LLVMTypeRef type = LLVMFunctionType(result, types, (unsigned)count, false);
-  LLVMValueRef assembly =
-      LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
-                       LLVMInlineAsmDialectATT, false);
-  return LLVMBuildCall2(emitter->builder, type, assembly, arguments, (unsigned)count, "");
 }
 
 static const char *space_name(const Buffer *buffer) {
@@ -202,5 +241,6 @@ const Machine nvptx_machine = {
     .prefetch = emit_masked_prefetch,
     .settle = emit_opaque_move,
     .exchange = exchange_in_cluster,
+    .crew_statement = emit_crew_statement,
     .approximate = emit_approximation,
 };

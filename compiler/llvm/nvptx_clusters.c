@@ -11,20 +11,16 @@ static const char *mbarrier_name(const Emitter *emitter, const Node *exchange) {
   return arena_format(emitter->arena, "arrivals%d", exchange->operands[0]->id);
 }
 
-static LLVMValueRef shared_address(Emitter *emitter, LLVMValueRef pointer) {
+static LLVMValueRef as_shared(Emitter *emitter, LLVMValueRef pointer) {
   return LLVMBuildPtrToInt(emitter->builder, pointer, emitter->i32, "");
-}
-
-static void emit_plain(Emitter *emitter, const char *text) {
-  add_attribute(emitter, emit_assembly(emitter, text, "~{memory}", emitter->nothing, NULL, 0),
-                LLVMAttributeFunctionIndex, "convergent");
 }
 
 void open_cluster(Emitter *emitter, const Node *stage) {
   int blocks = stage->stage->cluster;
-  if (!find_operation(stage->regions[0], IR_EXCHANGE)) return;
+  if (!stage->stage->crew && !find_operation(stage->regions[0], IR_EXCHANGE)) return;
   LLVMAddTargetDependentFunctionAttr(emitter->function, "nvvm.cluster_dim",
                                      arena_format(emitter->arena, "%d,1,1", blocks));
+  if (stage->stage->crew) return;  // it has its own signals
   Nodes statements = collect_statements(emitter->arena, stage->regions[0]);
   LLVMValueRef is_first = emit_compare_with(emitter, LLVMIntEQ, emitter->thread_index, 0);
   for (int i = 0; i < statements.count; i++) {
@@ -33,7 +29,7 @@ void open_cluster(Emitter *emitter, const Node *stage) {
         LLVMGetNamedGlobal(emitter->module, mbarrier_name(emitter, exchange)))
       continue;
     LLVMValueRef mbarrier = add_shared_memory(emitter, mbarrier_name(emitter, exchange), 8);
-    LLVMValueRef arguments[] = {shared_address(emitter, mbarrier), is_first};
+    LLVMValueRef arguments[] = {as_shared(emitter, mbarrier), is_first};
     const char *text = arena_format(emitter->arena,
                                     "@$1 mbarrier.init.shared::cta.b64 [$0], 1; "
                                     "@$1 mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;",
@@ -53,9 +49,8 @@ void exchange_in_cluster(Emitter *emitter, Node *exchange, LLVMValueRef index, L
   LLVMValueRef element = emit_byte_offset(emitter, emit_value(emitter, array),
                                           emit_with(emitter, LLVMMul, index, bits / 8));
   LLVMValueRef arguments[] = {
-      shared_address(emitter, element),
-      shared_address(emitter,
-                     LLVMGetNamedGlobal(emitter->module, mbarrier_name(emitter, exchange))),
+      as_shared(emitter, element),
+      as_shared(emitter, LLVMGetNamedGlobal(emitter->module, mbarrier_name(emitter, exchange))),
       word, emitter->thread_index};
   const char *text = arena_format(
       emitter->arena,

@@ -2,22 +2,14 @@
 // access and waits in it at each barrier, and a host entry that hands it over.
 #include <string.h>
 
-#include "compiler/ir/build.h"
+#include "compiler/ir/products.h"
 #include "compiler/llvm/code.h"
 #include "compiler/llvm/embed.h"
-#include "compiler/llvm/lower.h"
+#include "compiler/llvm/simulated.h"
 
 EMBED_FILE(simulator_code, SIMULATOR_PATH);
 
 Bytes simulator_object(void) { return (Bytes){simulator_code, simulator_code_size}; }
-
-typedef struct SimulatedFunction {
-  LLVMValueRef simulation, shared;
-  int64_t shared_bytes;
-  bool synchronizes;
-  Span span;                 // of the last site that had one
-  LIST(LLVMValueRef) sites;  // constant `CodeSite`s
-} SimulatedFunction;
 
 // Unrolled code names the same few lines and buffers over and over.
 static LLVMValueRef shared_string(Emitter *emitter, const char *text) {
@@ -29,7 +21,7 @@ static LLVMValueRef shared_string(Emitter *emitter, const char *text) {
   return global;
 }
 
-static LLVMValueRef add_code_site(Emitter *emitter, const Node *statement, CodeSite site) {
+LLVMValueRef add_code_site(Emitter *emitter, const Node *statement, CodeSite site) {
   SimulatedFunction *function = emitter->simulated;
   if (statement->span.source) function->span = statement->span;
   const char *path = function->span.source ? function->span.source->path : emitter->kernel->name;
@@ -39,7 +31,8 @@ static LLVMValueRef add_code_site(Emitter *emitter, const Node *statement, CodeS
                            constant_i32(emitter, site.action),
                            constant_i32(emitter, site.memory),
                            constant_i32(emitter, site.element_bytes),
-                           constant_i32(emitter, site.count)};
+                           constant_i32(emitter, site.count),
+                           constant_i32(emitter, site.crew)};
   APPEND(emitter->arena, function->sites,
          LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false));
   function->synchronizes |= has_trait(statement, TOGETHER);
@@ -47,7 +40,7 @@ static LLVMValueRef add_code_site(Emitter *emitter, const Node *statement, CodeS
 }
 
 static Memory memory_of(const Buffer *buffer) {
-  if (buffer->space == SPACE_SHARED) return IN_SHARED;
+  if (buffer->space == SPACE_SHARED) return buffer->panels ? IN_PANELS : IN_SHARED;
   return buffer->space == SPACE_GLOBAL && !buffer->read_only ? IN_GLOBAL : IN_UNCONTENDED;
 }
 
@@ -58,19 +51,16 @@ static bool is_surely_inside(const Node *access) {
          integer_of(index) + access_count(access) <= integer_of(buffer_extent(buffer, 0));
 }
 
-static void observe_access(Emitter *emitter, Node *access) {
-  if (is_surely_inside(access)) return;
-  const Node *buffer = access->operands[0];
-  Action action = !has_trait(access, WRITES) ? DOES_READ
-                  : has_trait(access, READS) ? DOES_ATOMIC
-                                             : DOES_WRITE;
-  LLVMValueRef site = add_code_site(emitter, access,
+void observe_place(Emitter *emitter, const Node *statement, Node *const *place, Action action,
+                   int count) {
+  const Node *buffer = place[0];
+  LLVMValueRef site = add_code_site(emitter, statement,
                                     (CodeSite){.buffer = buffer->buffer->name,
                                                .action = action,
                                                .memory = memory_of(buffer->buffer),
                                                .element_bytes = type_bytes(buffer->buffer->element),
-                                               .count = access_count(access)});
-  LLVMValueRef base = emit_value(emitter, buffer), index = emit_value(emitter, access->operands[1]);
+                                               .count = count});
+  LLVMValueRef base = emit_value(emitter, buffer), index = emit_value(emitter, place[1]);
   LLVMValueRef extent = emit_value(emitter, buffer_extent(buffer, 0));
   // The passes give this extent to a tensor whose strides may be negative.
   int64_t low = is_integer_constant(buffer_extent(buffer, 0), MAX_SIZE) ? -MAX_SIZE : 0;
@@ -78,9 +68,18 @@ static void observe_access(Emitter *emitter, Node *access) {
             base, index, constant_i64(emitter, low), extent, NULL);
 }
 
+static void observe_access(Emitter *emitter, Node *access) {
+  if (is_surely_inside(access)) return;
+  Action action = !has_trait(access, WRITES) ? DOES_READ
+                  : has_trait(access, READS) ? DOES_ATOMIC
+                                             : DOES_WRITE;
+  observe_place(emitter, access, access->operands, action, access_count(access));
+}
+
 static LLVMValueRef place_shared_array(Emitter *emitter, Node *array, int64_t bytes) {
-  (void)array;
   SimulatedFunction *function = emitter->simulated;
+  if (array->buffer->panels)
+    function->shared_bytes += -function->shared_bytes & (PANEL_ALIGNMENT - 1);
   LLVMValueRef offset = constant_i64(emitter, function->shared_bytes);
   function->shared_bytes += (bytes + 15) / 16 * 16;
   return emit_byte_offset(emitter, function->shared, offset);
@@ -88,7 +87,9 @@ static LLVMValueRef place_shared_array(Emitter *emitter, Node *array, int64_t by
 
 static void wait_at_barrier(Emitter *emitter, Node *barrier) {
   emit_call(emitter, "tile_simulate_barrier", emitter->nothing, emitter->simulated->simulation,
-            add_code_site(emitter, barrier, (CodeSite){.action = DOES_BARRIER}), NULL);
+            add_code_site(emitter, barrier,
+                          (CodeSite){.action = DOES_BARRIER, .count = (int)barrier->number}),
+            NULL);
 }
 
 static void note_fence(Emitter *emitter, Node *fence) {
@@ -131,6 +132,8 @@ static LLVMValueRef emit_thread_function(Emitter *emitter, const Node *stage) {
   emitter->simulated->shared = LLVMGetParam(function, 2);
   emitter->block_index = LLVMGetParam(function, 3);
   emitter->thread_index = LLVMGetParam(function, 4);
+  emitter->warp_index =
+      emit_with(emitter, LLVMUDiv, emitter->thread_index, emitter->target->warp_width);
   emit_region(emitter, stage->regions[0]);
   LLVMBuildRetVoid(emitter->builder);
   return function;
@@ -146,16 +149,16 @@ static LLVMValueRef describe_stage(Emitter *emitter, const Node *stage,
                             (uint64_t)function->sites.count);
     sites = constant_global(emitter, sites, "sites");
   }
-  LLVMValueRef fields[] = {
-      thread_function,
-      sites,
-      constant_i64(emitter, function->sites.count),
-      constant_i64(emitter, stage->stage->threads),
-      constant_i64(emitter, emitter->target->warp_width),
-      constant_i64(emitter, function->shared_bytes),
-      constant_i64(emitter, emitter->private_bytes),
-      constant_i64(emitter, function->synchronizes || stage->stage->cluster),
-      constant_i64(emitter, stage->stage->cluster ? stage->stage->cluster : 1)};
+  LLVMValueRef fields[] = {thread_function,
+                           sites,
+                           constant_i64(emitter, function->sites.count),
+                           constant_i64(emitter, stage->stage->threads),
+                           constant_i64(emitter, emitter->target->warp_width),
+                           constant_i64(emitter, function->shared_bytes),
+                           constant_i64(emitter, emitter->private_bytes),
+                           constant_i64(emitter, function->synchronizes || stage->stage->cluster),
+                           constant_i64(emitter, stage->stage->cluster ? stage->stage->cluster : 1),
+                           constant_i64(emitter, stage->stage->crew != NULL)};
   return constant_global(
       emitter, LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false),
       "stage");
@@ -180,6 +183,7 @@ const Machine simulated_machine = {
     .fence = note_fence,
     .shuffle = wait_at_shuffle,
     .exchange = wait_at_exchange,
+    .crew_statement = simulate_crew_statement,
     .observe = observe_access,
     .approximate = call_approximation,
 };

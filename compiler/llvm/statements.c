@@ -197,7 +197,11 @@ static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
     case IR_BARRIER:
       if (emitter->machine->barrier) emitter->machine->barrier(emitter, statement);
       break;
-    default: INVARIANT(false, "a stage holds a '%s'", operations[statement->operation].spelling);
+    case IR_PACK: return emit_pack(emitter, statement);
+    default:
+      INVARIANT(emitter->machine->crew_statement, "a stage holds a '%s'",
+                operations[statement->operation].spelling);
+      return emitter->machine->crew_statement(emitter, statement);
   }
   return NULL;
 }

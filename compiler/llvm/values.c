@@ -62,6 +62,9 @@ static LLVMValueRef compute(Emitter *emitter, const Node *node, LLVMValueRef *op
                             llvm_type(emitter, node->type));
     case IR_BLOCK_INDEX: return emitter->block_index;
     case IR_THREAD_INDEX: return emitter->thread_index;
+    case IR_WARP_INDEX: return emitter->warp_index;
+    case IR_WORD:
+      return LLVMBuildExtractValue(emitter->builder, operands[0], (unsigned)node->number, "");
     case IR_TABLE: return emit_table(emitter, node);
     case IR_TENSOR:
       return LLVMBuildIntToPtr(

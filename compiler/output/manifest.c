@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "compiler/ir/products.h"
 #include "compiler/output/identity.h"
 #include "compiler/output/plan.h"
 
@@ -139,6 +140,14 @@ static const char *settings_text(Arena *arena, const Kernel *kernel) {
   return text_string(&text);
 }
 
+static void write_map(Text *text, const Node *map) {
+  const MapShape *box = map->box;
+  text_format(text, "      map %d %d %d %d %d %d", (int)map->operands[0]->number, box->rank,
+              box->element_bytes, box->span, box->lines, box->line_dimension);
+  if (box->has_windows) text_format(text, " %d %d", box->steps[0], box->steps[1]);
+  text_format(text, "\n");
+}
+
 static void write_configuration(Text *text, const Build *build, int unit, int *next_entry) {
   Kernel *kernel = build->units.items[unit];
   const char *settings = settings_text(text->arena, kernel);
@@ -150,9 +159,13 @@ static void write_configuration(Text *text, const Build *build, int unit, int *n
   Nodes stages = kernel_stages(kernel);
   for (int index = 0; index < stages.count; index++) {
     const Node *stage = stages.items[index];
-    text_format(text, "    stage %d %s %d %d\n", (*next_entry)++,
+    text_format(text, "    stage %d %s %d %d", (*next_entry)++,
                 escaped(text->arena, stage->stage->name), stage->stage->threads,
                 stage->operand_count - 1);
+    if (stage->stage->crew) text_format(text, " %" PRId64, panel_bytes(stage->stage->crew));
+    text_format(text, "\n");
+    Nodes maps = stage_maps(text->arena, stage);
+    for (int number = 0; number < maps.count; number++) write_map(text, maps.items[number]);
   }
   for (int index = 0; index < kernel->sites.count; index++)
     write_site(text, &kernel->sites.items[index]);
@@ -162,7 +175,7 @@ static void write_configuration(Text *text, const Build *build, int unit, int *n
 const char *write_manifest(Arena *arena, const Build *build) {
   static const char *const orders[] = {"fixed", "f64_sums", "sums", "narrow_sums", "any"};
   Text text = {.arena = arena};
-  text_format(&text, "tilec-manifest 1\ntarget %s %s\n", build->target->backend,
+  text_format(&text, "tilec-manifest 2\ntarget %s %s\n", build->target->backend,
               build->target->architecture);
   int next_entry = 0;
   for (int first = 0, end; first < build->units.count; first = end) {

@@ -54,6 +54,15 @@ PassFunction place_barriers;
 PassFunction mark_streams;
 PassFunction limit_registers;
 
+// products/: contractions, and the crews that run them.
+PassFunction schedule_products;
+PassFunction lower_products;
+PassFunction accumulate_in_place;
+PassFunction copy_in_flight;
+PassFunction place_waits;
+PassFunction share_registers;
+PassFunction join_duties;
+
 // threads/: what each thread does.
 PassFunction distribute;
 PassFunction widen_accesses;

@@ -47,6 +47,7 @@ static const Pass passes[] = {
 
   {"assume-conditions",    CPU | GPU,       assume_conditions},
   {"specialize-views",     GPU,             specialize_views},
+  {"schedule-products",    GPU,             schedule_products},
   {"choose-schedule",      GPU,             choose_schedule},
   {"specialize-rows",      GPU,             specialize_rows},
   {"tile-loops",           CPU | GPU,       tile_loops},
@@ -60,11 +61,13 @@ static const Pass passes[] = {
   {"choose-tiled-stages",  GPU,             choose_tiled_stages},
   {"spread-over-clusters", GPU,             spread_over_clusters},
   {"privatize-scatters",   GPU,             privatize_scatters},
+  {"lower-products",       GPU,             lower_products},
   {"choose-axes",          GPU,             choose_axes},
   {"lower-scans",          GPU,             lower_scans},
   {"remove-dead-phases",   GPU,             remove_dead_code},
   {"privatize-reductions", GPU,             privatize_reductions},
   {"share-arrays",         GPU,             share_arrays},
+  {"accumulate-in-place",  GPU,             accumulate_in_place},   // once arrays are dealt out
   {"choose-layouts",       GPU,             choose_layouts},
   {"place-barriers",       GPU,             place_barriers},        // after what adds accesses
   {"mark-streams",         GPU,             mark_streams},
@@ -72,6 +75,9 @@ static const Pass passes[] = {
 
   {"distribute",           GPU,             distribute},
   {"widen-accesses",       GPU,             widen_accesses},
+  {"copy-in-flight",       GPU,             copy_in_flight},
+  {"place-waits",          GPU,             place_waits},
+  {"share-registers",      GPU,             share_registers},
   {"load-ahead",           GPU,             load_ahead},
   {"fetch-ahead",          GPU,             fetch_ahead},
   {"describe-accesses",    GPU,             describe_accesses},
@@ -80,6 +86,7 @@ static const Pass passes[] = {
   {"map-grid",             REF | CPU | GPU, map_grid},
   {"expand-accumulations", REF | CPU | GPU, expand_accumulations},
   {"lower-signals",        REF | CPU | GPU, lower_signals},
+  {"join-duties",          GPU,             join_duties},
   {"flatten-buffers",      REF | CPU | GPU, flatten_buffers},
   {"remove-dead-loads",    CPU | GPU,       remove_dead_code},
   {"divide-by-multiplying", GPU,            divide_by_multiplying},

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "lang/type.h"
+
 #define SIMULATED_PREFIX "sim:"
 #define X86_TRIPLE "x86_64-unknown-linux-gnu"
 
@@ -84,6 +86,18 @@ static bool describe_host(const char *name, Target *target) {
   return false;
 }
 
+// PTX also runs on later GPUs, and the smallest of those from sm_86 on give a block 99 KiB.
+static void describe_products(Target *target) {
+  int generation = target->generation;
+  target->has_groups = !strcmp(target->processor, "sm_90a");
+  target->has_copy_engine = generation >= 90;
+  target->copies_in_flight = generation >= 80;
+  target->most_shared_bytes = (target->has_groups ? 227 : generation >= 80 ? 99 : 64) * KIB;
+  target->matrix_types = 1U << TYPE_F16 | 1U << TYPE_I8 | 1U << TYPE_U8;
+  if (generation >= 80) target->matrix_types |= 1U << TYPE_BF16 | 1U << TYPE_TF32;
+  if (generation >= 89) target->matrix_types |= 1U << TYPE_F8E4M3 | 1U << TYPE_F8E5M2;
+}
+
 static bool describe_gpu(const char *name, Target *target) {
   for (int index = 0; index < COUNT_OF(nvidia_gpus); index++) {
     if (strcmp(name, nvidia_gpus[index].name) != 0) continue;
@@ -105,6 +119,7 @@ static bool describe_gpu(const char *name, Target *target) {
                        .private_bytes = 2 * KIB,
                        .widest_access = 16,
                        .line_bytes = 128};
+    describe_products(target);
     return true;
   }
   return false;

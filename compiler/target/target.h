@@ -42,6 +42,12 @@ typedef struct {
   int private_bytes;  // a larger array goes to workspace
   int widest_access;  // in bytes
   int line_bytes;     // of the cache
+  // For products.
+  int most_shared_bytes;  // that a block can have on every GPU that the code runs on
+  unsigned matrix_types;  // a bit for each `Type` that a warp's matrix instructions take
+  bool has_groups;        // asynchronous products, multicast, and registers that change hands
+  bool copies_in_flight;  // from global to shared memory, without a thread's registers
+  bool has_copy_engine;   // which moves boxes
 } Target;
 
 const Target *find_target(Arena *arena, const char *name);  // NULL if there is none

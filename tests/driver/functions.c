@@ -169,9 +169,46 @@ CudaResult cuFuncGetAttribute(int *value, CudaEnum attribute, CudaFunction funct
                                 : INVALID_HANDLE);
 }
 
+CudaResult cuFuncSetAttribute(CudaFunction function, CudaEnum attribute, int value) {
+  SERVE(NEEDS_CONTEXT, function && attribute == DRIVER_FUNCTION_MOST_ASKED
+                           ? (function->shared_bytes = (size_t)value, 0)
+                           : INVALID_VALUE);
+}
+
+// The limits that cuda.h gives. The map itself is left as it was.
+static CudaResult check_map(const CudaMap *map, CudaEnum type, uint32_t rank, const void *address,
+                            const uint64_t *extents, const uint64_t *strides, uint32_t length,
+                            CudaEnum swizzle) {
+  bool is_valid = (uintptr_t)map % 64 == 0 && (uintptr_t)address % 16 == 0 &&
+                  length * (type ? 2 * type : 1) == 16U << swizzle;
+  for (uint32_t i = 0; i < rank; i++) {
+    is_valid &= extents[i] > 0 && extents[i] <= UINT64_C(1) << 32;
+    if (i) is_valid &= strides[i - 1] % 16 == 0 && strides[i - 1] < UINT64_C(1) << 40;
+  }
+  stand_in.maps++;
+  return is_valid ? 0 : mistake("an invalid tensor map", INVALID_VALUE);
+}
+
+CudaResult cuTensorMapEncodeTiled(CudaMap *map, CudaEnum type, uint32_t rank, void *address,
+                                  const uint64_t *extents, const uint64_t *strides,
+                                  const uint32_t *sides, const uint32_t *steps, CudaEnum interleave,
+                                  CudaEnum swizzle, CudaEnum fetch, CudaEnum fill) {
+  (void)steps, (void)interleave, (void)fetch, (void)fill;
+  SERVE(NEEDS_CONTEXT, check_map(map, type, rank, address, extents, strides, sides[0], swizzle));
+}
+
+CudaResult cuTensorMapEncodeIm2col(CudaMap *map, CudaEnum type, uint32_t rank, void *address,
+                                   const uint64_t *extents, const uint64_t *strides,
+                                   const int *lower, const int *upper, uint32_t length,
+                                   uint32_t pixels, const uint32_t *steps, CudaEnum interleave,
+                                   CudaEnum swizzle, CudaEnum fetch, CudaEnum fill) {
+  (void)lower, (void)upper, (void)pixels, (void)steps, (void)interleave, (void)fetch, (void)fill;
+  SERVE(NEEDS_CONTEXT, check_map(map, type, rank, address, extents, strides, length, swizzle));
+}
+
 CudaResult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CudaFunction function,
                                                        int threads, size_t shared) {
-  SERVE(NEEDS_CONTEXT, function && !shared
+  SERVE(NEEDS_CONTEXT, function && shared <= function->shared_bytes
                            ? (*blocks = attribute_value(DRIVER_PROCESSOR_THREADS) / threads, 0)
                            : INVALID_VALUE);
 }
@@ -242,10 +279,12 @@ static CudaResult queue_launch(CudaStream stream, CudaFunction function, unsigne
 CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                           unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                           CudaStream handle, void **parameters, void **extra) {
-  (void)shared, (void)extra;
+  (void)extra;
   SERVE_STREAM(0, handle,
-               queue_launch(stream, function, grid_x * grid_y * grid_z, block_x * block_y * block_z,
-                            parameters));
+               shared > function->shared_bytes
+                   ? mistake("too much shared memory", INVALID_VALUE)
+                   : queue_launch(stream, function, grid_x * grid_y * grid_z,
+                                  block_x * block_y * block_z, parameters));
 }
 
 CudaResult cuStreamCreate(CudaStream *stream, unsigned flags) {

@@ -27,6 +27,7 @@ struct CUfunc_st {
   char symbol[256];
   int parameter_count;
   size_t parameter_bytes;  // of each
+  size_t shared_bytes;     // that a launch may ask for
   CudaContext context;
   CudaFunction next;
 };

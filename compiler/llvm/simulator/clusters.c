@@ -4,12 +4,13 @@
 
 #include "compiler/llvm/simulator/simulation.h"
 
-enum { TICKS_FOR_EACH = 1 << 14 };
+enum { TICKS_FOR_EACH = 1 << 14, TICKS_FOR_A_CREW = 1 << 25, SHARED_ALIGNMENT = 1024 };
 
 typedef struct Member {
   char *shared;
   struct Fibers *fibers;
   Time now, block_start, last_barrier;
+  Stop stop;
   // Of the exchange at which it waits.
   int site;
   int64_t array, index;  // the first, from the start of shared memory
@@ -20,7 +21,8 @@ void create_members(Simulation *simulation) {
   const SimulatedStage *stage = simulation->stage;
   simulation->members = allocate(simulation, (size_t)stage->cluster * sizeof(Member));
   for (int rank = 0; rank < stage->cluster; rank++) {
-    simulation->members[rank].shared = allocate(simulation, (size_t)stage->shared_bytes);
+    char *memory = allocate(simulation, (size_t)stage->shared_bytes + SHARED_ALIGNMENT);
+    simulation->members[rank].shared = memory + (-(uintptr_t)memory & (SHARED_ALIGNMENT - 1));
     if (stage->synchronizes) create_fibers(simulation);
     simulation->members[rank].fibers = simulation->fibers;
   }
@@ -31,6 +33,18 @@ void free_members(Simulation *simulation) {
     simulation->fibers = simulation->members[rank].fibers;
     free_fibers(simulation);
   }
+}
+
+char *member_shared(const Simulation *simulation, int rank) {
+  return simulation->members[rank].shared;
+}
+
+Time member_start(const Simulation *simulation, int rank) {
+  return simulation->members[rank].block_start;
+}
+
+static Time ticks_for_each(const SimulatedStage *stage) {
+  return stage->has_crew ? TICKS_FOR_A_CREW : TICKS_FOR_EACH;
 }
 
 void tile_simulate_exchange(Simulation *simulation, int32_t site, const char *array, int64_t index,
@@ -57,20 +71,18 @@ static void enter(Simulation *simulation, const Member *member, int64_t block) {
   simulation->last_barrier = member->last_barrier;
 }
 
-// Gives whether it waits at an exchange.
-static bool run_member(Simulation *simulation, Member *member) {
+static void run_member(Simulation *simulation, Member *member) {
   const SimulatedStage *stage = simulation->stage;
-  bool waits = stage->synchronizes && run_fibers(simulation);
+  member->stop = stage->synchronizes ? run_fibers(simulation) : HAS_ENDED;
   for (int thread = 0; !stage->synchronizes && thread < stage->threads; thread++) {
     simulation->thread = thread;
     run_thread(simulation);
     if (simulation->banks && (thread + 1) % stage->warp_width == 0) count_conflicts(simulation);
   }
-  if (stage->cluster > 1 && simulation->now - member->block_start >= TICKS_FOR_EACH)
+  if (stage->cluster > 1 && simulation->now - member->block_start >= ticks_for_each(stage))
     report_finding(simulation, -1, "a cluster is too long to follow");
   member->now = simulation->now;
   member->last_barrier = simulation->last_barrier;
-  return waits;
 }
 
 static void deliver(Simulation *simulation, const Member *member) {
@@ -87,26 +99,48 @@ static void deliver(Simulation *simulation, const Member *member) {
   }
 }
 
+// Runs the blocks until each has ended or meets the others. Gives how many do the second.
+static int run_until_they_meet(Simulation *simulation, int64_t first_block) {
+  int blocks = (int)simulation->stage->cluster;
+  for (int rank = 0; rank < blocks; rank++) simulation->members[rank].stop = AWAITS_SIGNAL;
+  for (;;) {
+    uint64_t progress = simulation->progress;
+    int meeting = 0, waiting = -1;
+    for (int rank = 0; rank < blocks; rank++) {
+      Member *member = &simulation->members[rank];
+      enter(simulation, member, first_block + rank);
+      if (simulation->now == simulation->block_start) order_at_barrier(simulation);
+      if (member->stop == AWAITS_SIGNAL) run_member(simulation, member);
+      meeting += member->stop == MEETS_OTHERS;
+      if (member->stop == AWAITS_SIGNAL) waiting = rank;
+    }
+    if (waiting < 0) return meeting;
+    if (progress != simulation->progress) continue;
+    enter(simulation, &simulation->members[waiting], first_block + waiting);
+    report_deadlock(simulation);
+  }
+}
+
 void run_cluster(Simulation *simulation, int64_t first_block) {
-  int blocks = (int)simulation->stage->cluster, waiting = 0;
+  const SimulatedStage *stage = simulation->stage;
+  int blocks = (int)stage->cluster;
   for (int rank = 0; rank < blocks; rank++) {
     Member *member = &simulation->members[rank];
-    for (int ticks = rank ? TICKS_FOR_EACH : 1; ticks > 0; ticks--) tick(simulation);
+    if (rank) simulation->now += ticks_for_each(stage);
+    if (rank && simulation->now < ticks_for_each(stage))
+      simulation->now = UINT32_MAX;  // it wrapped
+    tick(simulation);
     member->now = member->block_start = member->last_barrier = simulation->now;
     *PUSH(simulation, simulation->blocks) = (BlockStart){simulation->now, first_block + rank};
   }
-  do {
-    for (int rank = 0; waiting && rank < blocks; rank++) {
+  if (stage->has_crew) start_signals(simulation);
+  for (int meeting; (meeting = run_until_they_meet(simulation, first_block));) {
+    if (meeting < blocks)
+      report_finding(simulation, -1, "a block ended while its cluster waits for it");
+    for (int rank = 0; !stage->has_crew && rank < blocks; rank++) {
       enter(simulation, &simulation->members[rank], first_block + rank);
       deliver(simulation, &simulation->members[rank]);
     }
-    waiting = 0;
-    for (int rank = 0; rank < blocks; rank++) {
-      enter(simulation, &simulation->members[rank], first_block + rank);
-      if (simulation->now == simulation->block_start) order_at_barrier(simulation);
-      waiting += run_member(simulation, &simulation->members[rank]);
-    }
-    if (waiting && waiting < blocks)
-      report_finding(simulation, -1, "a block ended while its cluster waits for it");
-  } while (waiting);
+  }
+  if (stage->has_crew) finish_signals(simulation);
 }

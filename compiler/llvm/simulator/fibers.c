@@ -16,6 +16,8 @@ typedef struct {
   int waits_at;  // a site, or ENDED
   uint32_t offered, received;
   int lane_mask;
+  int64_t *words;   // that it brings to a meeting
+  bool is_at_rest;  // in a warp's first fiber: the warp has ended, or waits for the others
 } Fiber;
 
 typedef struct Fibers {
@@ -54,6 +56,15 @@ uint32_t tile_simulate_shuffle(Simulation *simulation, int32_t site, uint32_t wo
   fiber->lane_mask = lane_mask;
   wait_at(simulation, site);
   return fiber->received;
+}
+
+bool meet_warp(Simulation *simulation, int site, int64_t *words, int64_t **lanes) {
+  Fiber *fiber = running_fiber(simulation);
+  fiber->words = words;
+  wait_at(simulation, site);
+  if (simulation->thread % simulation->stage->warp_width) return false;
+  for (int lane = 0; lane < simulation->stage->warp_width; lane++) lanes[lane] = fiber[lane].words;
+  return true;
 }
 
 // makecontext passes only `int`s.
@@ -103,6 +114,10 @@ static bool is_shuffle(const Simulation *simulation, int site) {
   return site != ENDED && simulation->stage->sites[site].action == DOES_SHUFFLE;
 }
 
+static CrewOperation operation_at(const Simulation *simulation, int site) {
+  return site == ENDED ? NOT_OF_A_CREW : (CrewOperation)simulation->stage->sites[site].crew;
+}
+
 // Gives the site at which threads `first` up to `end` all wait.
 static int common_site(Simulation *simulation, int first, int end) {
   const Fiber *threads = simulation->fibers->threads;
@@ -121,7 +136,7 @@ static int common_site(Simulation *simulation, int first, int end) {
   return threads[first].waits_at;
 }
 
-// Until it ends or reaches a barrier.
+// Until it ends, or reaches a barrier or a signal that it must wait for.
 static void run_warp(Simulation *simulation, int first, int end) {
   Fibers *fibers = simulation->fibers;
   for (;;) {
@@ -131,6 +146,8 @@ static void run_warp(Simulation *simulation, int first, int end) {
     }
     if (simulation->banks) count_conflicts(simulation);
     int site = common_site(simulation, first, end);
+    if (operation_at(simulation, site) >= ARRIVES) continue;
+    fibers->threads[first].is_at_rest = operation_at(simulation, site) != WAITS;
     if (!is_shuffle(simulation, site)) return;
     for (int thread = first; thread < end; thread++) {
       int source = first + ((thread - first) ^ fibers->threads[thread].lane_mask);
@@ -141,15 +158,44 @@ static void run_warp(Simulation *simulation, int first, int end) {
   }
 }
 
-bool run_fibers(Simulation *simulation) {
+// The first thread before `end` whose warp waits for a signal, or -1.
+static int find_waiting(const Simulation *simulation, int end) {
+  for (int first = 0; first < end; first += (int)simulation->stage->warp_width) {
+    if (!simulation->fibers->threads[first].is_at_rest) return first;
+  }
+  return -1;
+}
+
+void report_deadlock(Simulation *simulation) {
+  simulation->thread = find_waiting(simulation, (int)simulation->stage->threads);
+  report_finding(simulation, running_fiber(simulation)->waits_at,
+                 "deadlock: nothing will end the phase that this waits for");
+}
+
+Stop run_fibers(Simulation *simulation) {
   int threads = (int)simulation->stage->threads, width = (int)simulation->stage->warp_width;
+  Fiber *fibers = simulation->fibers->threads;
   for (;;) {
-    for (int first = 0; first < threads; first += width)
-      run_warp(simulation, first, first + width < threads ? first + width : threads);
-    int site = common_site(simulation, 0, threads);
-    if (site == ENDED) return false;
-    if (simulation->stage->sites[site].action == DOES_EXCHANGE) return true;
+    uint64_t progress = simulation->progress;
+    for (int first = 0; first < threads; first += width) {
+      if (!fibers[first].is_at_rest)
+        run_warp(simulation, first, first + width < threads ? first + width : threads);
+    }
+    int site = fibers[0].waits_at, end = threads;
+    if (site != ENDED && simulation->stage->sites[site].action == DOES_BARRIER &&
+        simulation->stage->sites[site].count)
+      end = simulation->stage->sites[site].count;
+    if (find_waiting(simulation, end) >= 0) {
+      if (progress == simulation->progress) return AWAITS_SIGNAL;
+      continue;
+    }
+    common_site(simulation, 0, end);
+    for (int first = 0; first < end; first += width) fibers[first].is_at_rest = false;
+    if (site == ENDED) return HAS_ENDED;
+    if (simulation->stage->sites[site].action == DOES_EXCHANGE) return MEETS_OTHERS;
+    order_warps(simulation, 0, end);
     simulation->last_barrier = tick(simulation);
     order_at_barrier(simulation);
+    if (operation_at(simulation, site) == MEETS_CLUSTER) return MEETS_OTHERS;
   }
 }

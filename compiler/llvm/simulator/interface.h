@@ -15,14 +15,35 @@ typedef enum {
   DOES_SHUFFLE,
   DOES_EXCHANGE
 } Action;
-typedef enum { IN_UNCONTENDED, IN_SHARED, IN_GLOBAL } Memory;  // the first: private or read-only
+// The first is private or read-only. The last is shared, and a barrier orders only its own warps.
+typedef enum { IN_UNCONTENDED, IN_GLOBAL, IN_SHARED, IN_PANELS } Memory;
+
+// From ARRIVES on, the lanes of a warp act together.
+typedef enum {
+  NOT_OF_A_CREW,
+  OPENS_SIGNAL,
+  TRACKS,
+  COPIES,
+  WAITS,
+  MEETS_CLUSTER,
+  ARRIVES,
+  EXPECTS,
+  LOADS_BOX,
+  STORES_BOX,
+  AWAITS_BOXES,
+  LOADS_MATRICES,
+  MULTIPLIES,
+  AWAITS_PRODUCTS,
+  MEETS_WARP,
+} CrewOperation;
 
 // An access, barrier or shuffle in the code. Calls name it by its place in the stage's list.
 typedef struct {
   const char *place;   // FILE:LINE
   const char *buffer;  // of an access
   int32_t action, memory;
-  int32_t element_bytes, count;
+  int32_t element_bytes, count;  // a barrier's count is of the first threads, or 0 for all
+  int32_t crew;
 } CodeSite;
 
 typedef struct {
@@ -32,6 +53,7 @@ typedef struct {
   int64_t site_count, threads, warp_width, shared_bytes, private_bytes;
   int64_t synchronizes;  // it has a barrier, a shuffle or clusters
   int64_t cluster;       // blocks that run together
+  int64_t has_crew;
 } SimulatedStage;
 
 // `arguments[0]` is the address of the status word.
@@ -47,6 +69,7 @@ uint32_t tile_simulate_shuffle(Simulation *simulation, int32_t site, uint32_t wo
 void tile_simulate_exchange(Simulation *simulation, int32_t site, const char *array, int64_t index,
                             uint64_t word);
 void tile_simulate_fence(Simulation *simulation);
+void tile_simulate_crew(Simulation *simulation, int32_t site, int64_t *words);  // see crews.h
 
 // `f32` instructions that are right to within a few ulp (`tanh`: 2^-11), and that take subnormal
 // operands and results for zero.

@@ -5,6 +5,8 @@
 
 #include "compiler/llvm/simulator/simulation.h"
 
+#define IN_FLIGHT UINT32_MAX  // the time of an asynchronous access, which nothing follows yet
+
 enum { PAGE_ELEMENTS = 1024, FIRST_CAPACITY = 256 };
 
 typedef struct {
@@ -73,6 +75,8 @@ typedef struct {
   Event event;
   int64_t index;
   Time oldest;  // earlier events were on another block's shared memory
+  Action action;
+  Memory memory;
 } Touch;
 
 static int64_t block_at(const Simulation *simulation, Time time) {
@@ -90,14 +94,17 @@ static _Noreturn void report_race(const Touch *touch, Event other) {
                  "race in %s memory on element %" PRId64
                  " of '%s': no %s orders this %s after the "
                  "%s at %s by thread %d of block %" PRId64,
-                 site->memory == IN_SHARED ? "shared" : "global", touch->index, site->buffer,
-                 other.time < simulation->block_start ? "fence and atomic" : "barrier",
-                 actions[site->action], actions[other_site->action], other_site->place,
+                 touch->memory == IN_GLOBAL ? "global" : "shared", touch->index, site->buffer,
+                 touch->memory == IN_PANELS             ? "signal"
+                 : other.time < simulation->block_start ? "fence and atomic"
+                                                        : "barrier",
+                 actions[touch->action], actions[other_site->action], other_site->place,
                  (int)other.thread, block_at(simulation, other.time));
 }
 
 static bool is_unordered_in_block(const Touch *touch, Event event) {
-  return event.time >= touch->simulation->last_barrier && event.thread != touch->event.thread;
+  Time since = touch->memory == IN_PANELS ? touch->oldest : touch->simulation->last_barrier;
+  return event.time >= since && (event.thread != touch->event.thread || event.time == IN_FLIGHT);
 }
 
 static bool is_of_earlier_block(const Touch *touch, Event event) {
@@ -106,6 +113,7 @@ static bool is_of_earlier_block(const Touch *touch, Event event) {
 
 static inline void require_order(const Touch *touch, Event earlier) {
   if ((is_unordered_in_block(touch, earlier) || is_of_earlier_block(touch, earlier)) &&
+      !is_signalled(touch->simulation, earlier.time, (int)earlier.thread) &&
       !is_acquired(touch->simulation, earlier.time, (int)earlier.thread))
     report_race(touch, earlier);
 }
@@ -124,7 +132,7 @@ static inline void remember(const Touch *touch, Events *events) {
 
 static void check_element(const Touch *touch, Page *page, size_t cell) {
   Simulation *simulation = touch->simulation;
-  Action action = (Action)touch->site->action;
+  Action action = touch->action;
   bool is_delivered = simulation->stage->sites[page->writes[cell].site].action == DOES_EXCHANGE;
   if (!is_delivered) require_order(touch, page->writes[cell]);
   if (action != DOES_READ && page->reads) require_order_of_all(touch, &page->reads[cell]);
@@ -135,7 +143,7 @@ static void check_element(const Touch *touch, Page *page, size_t cell) {
     if (page->atomics) page->atomics[cell].release = 0;
     return;
   }
-  if (touch->site->memory == IN_SHARED && page->writes[cell].time < touch->oldest)
+  if (touch->memory != IN_GLOBAL && page->writes[cell].time < touch->oldest)
     report_finding(simulation, (int)touch->event.site,
                    "read of unwritten shared memory: element %" PRId64 " of '%s'", touch->index,
                    touch->site->buffer);
@@ -146,7 +154,7 @@ static void check_element(const Touch *touch, Page *page, size_t cell) {
   }
   if (!page->atomics) page->atomics = allocate(simulation, PAGE_ELEMENTS * sizeof(Atomics));
   remember(touch, &page->atomics[cell].events);
-  if (touch->site->memory == IN_GLOBAL) order_at_atomic(simulation, &page->atomics[cell].release);
+  if (touch->memory == IN_GLOBAL) order_at_atomic(simulation, &page->atomics[cell].release);
 }
 
 // Elements of each size have shadows of their own. Being aligned, an access is within one page.
@@ -165,18 +173,67 @@ void note_delivery(Simulation *simulation, int site, const char *element) {
   page->writes[cell] = (Event){simulation->now, 0, (uint32_t)site};
 }
 
-static void check_elements(Simulation *simulation, int site_number, uintptr_t address,
-                           int64_t index) {
+static Touch touch_at(Simulation *simulation, int site_number, int64_t index) {
   const CodeSite *site = &simulation->stage->sites[site_number];
-  size_t cell;
-  Page *page = page_of(simulation, site_number, address, &cell);
-  Touch touch = {simulation,
+  return (Touch){simulation,
                  site,
                  {simulation->now, (uint32_t)simulation->thread, (uint32_t)site_number},
                  index,
-                 site->memory == IN_SHARED ? simulation->block_start : 1};
-  for (int offset = 0; offset < site->count; offset++, touch.index++)
+                 site->memory == IN_GLOBAL ? 1 : simulation->block_start,
+                 (Action)site->action,
+                 (Memory)site->memory};
+}
+
+static void check_elements(Touch touch, uintptr_t address) {
+  size_t cell;
+  Page *page = page_of(touch.simulation, (int)touch.event.site, address, &cell);
+  for (int offset = 0; offset < touch.site->count; offset++, touch.index++)
     check_element(&touch, page, cell + (size_t)offset);
+}
+
+// Elements are counted from the start of shared memory.
+static Touch touch_in_panels(Simulation *simulation, int site, const char *address, int rank) {
+  Touch touch = touch_at(simulation, site, 0);
+  touch.index = (address - member_shared(simulation, rank)) / touch.site->element_bytes;
+  touch.oldest = member_start(simulation, rank);
+  return touch;
+}
+
+void note_read(Simulation *simulation, int site, const char *address) {
+  check_elements(touch_in_panels(simulation, site, address, rank_of(simulation)),
+                 (uintptr_t)address);
+}
+
+void note_global_write(Simulation *simulation, int site, const char *address) {
+  Touch touch = touch_at(simulation, site, 0);
+  touch.oldest = 1;
+  touch.action = DOES_WRITE;
+  touch.memory = IN_GLOBAL;
+  check_elements(touch, (uintptr_t)address);
+}
+
+void note_pending_read(Simulation *simulation, int site, const char *address, bool starts) {
+  size_t cell;
+  if (starts) note_read(simulation, site, address);
+  Page *page = page_of(simulation, site, (uintptr_t)address, &cell);
+  for (int offset = 0; offset < simulation->stage->sites[site].count; offset++)
+    page->reads[cell + (size_t)offset].last.time = starts ? IN_FLIGHT : simulation->now;
+}
+
+void note_takeoff(Simulation *simulation, int site, const char *address, int rank) {
+  Touch touch = touch_in_panels(simulation, site, address, rank);
+  touch.event.time = IN_FLIGHT;
+  check_elements(touch, (uintptr_t)address);
+}
+
+// What came before it is now before all that follows it.
+void note_landing(Simulation *simulation, int site, const char *address) {
+  size_t cell;
+  Page *page = page_of(simulation, site, (uintptr_t)address, &cell);
+  for (int offset = 0; offset < simulation->stage->sites[site].count; offset++, cell++) {
+    page->writes[cell] = (Event){simulation->now, COPY_ENGINE, (uint32_t)site};
+    if (page->reads) page->reads[cell] = (Events){0};
+  }
 }
 
 void tile_simulate_access(Simulation *simulation, int32_t site_number, const char *buffer,
@@ -196,7 +253,7 @@ void tile_simulate_access(Simulation *simulation, int32_t site_number, const cha
                    site->buffer, bytes, index, (unsigned)(address & (bytes - 1)));
   // Threads that fault race for the status word by design.
   if (site->memory == IN_UNCONTENDED || address == (uintptr_t)simulation->status) return;
-  if (simulation->banks && site->memory == IN_SHARED)
+  if (simulation->banks && site->memory != IN_GLOBAL)
     note_shared_access(simulation, site_number, address);
-  check_elements(simulation, site_number, address, index);
+  check_elements(touch_at(simulation, site_number, index), address);
 }

@@ -24,12 +24,16 @@ static bool is_on_host(Kernel *kernel, Binding *binding, Node *node) {
   return result;
 }
 
+static Node *add_parameter(Kernel *kernel, Binding *binding, Node *value) {
+  APPEND(kernel->arena, binding->operands, value);
+  return make_leaf(kernel, IR_PARAMETER, value->type, (uint64_t)binding->operands.count - 2,
+                   value->range);
+}
+
 static Node *pass_in(Kernel *kernel, Binding *binding, Node *value) {
   Node *parameter = map_get(&binding->parameters, value);
   if (parameter) return parameter;
-  parameter = make_leaf(kernel, IR_PARAMETER, value->type, (uint64_t)binding->operands.count - 1,
-                        value->range);
-  APPEND(kernel->arena, binding->operands, value);
+  parameter = add_parameter(kernel, binding, value);
   map_put(kernel->arena, &binding->parameters, value, parameter);
   return parameter;
 }
@@ -50,6 +54,20 @@ static Node *bind(Rewriter *rewriter, Node *node) {
   return is_computed && !may_compute ? NULL : pass_in(kernel, binding, node);
 }
 
+// The runtime makes a map from parameters that follow each other.
+static bool bind_map(Rewriter *rewriter, Node *map) {
+  if (map->operation != IR_MAP) return false;
+  Kernel *kernel = rewriter->builder.kernel;
+  Binding *binding = rewriter->state;
+  Node **fields = NEW_ARRAY(kernel->arena, Node *, map->operand_count);
+  for (int i = 0; i < map->operand_count; i++)
+    fields[i] = add_parameter(kernel, binding, map->operands[i]);
+  Node *copy = build(&rewriter->builder, IR_MAP, TYPE_VOID, map->operand_count, fields);
+  copy->box = map->box;
+  rewriter_bind(rewriter, map, copy);
+  return true;
+}
+
 bool bind_parameters(Compilation *compilation, Kernel *kernel) {
   Nodes stages = collect_stages(kernel);
   for (int i = 0; i < stages.count; i++) {
@@ -58,9 +76,8 @@ bool bind_parameters(Compilation *compilation, Kernel *kernel) {
     APPEND(kernel->arena, binding.operands, stage->operands[0]);
     if (binding.target->code == CODE_SIMULATED)
       pass_in(kernel, &binding, make_context(kernel, CONTEXT_STATUS));
-    rewrite_region(
-        &(Rewriter){.builder = {.kernel = kernel}, .expression_hook = bind, .state = &binding},
-        stage->regions[0]);
+    rewrite_region(&(Rewriter){{.kernel = kernel}, bind_map, bind, .state = &binding},
+                   stage->regions[0]);
     stage->operands = binding.operands.items;
     stage->operand_count = binding.operands.count;
     stage->stage->name = arena_format(kernel->arena, "%s_%d_%d", kernel->name, kernel->serial, i);

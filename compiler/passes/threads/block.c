@@ -188,6 +188,7 @@ Node *gather_digits(const Block *block, const Layout *layout) {
 
 Node *build_shared(Block *block, const Buffer *buffer, Node *const *extents) {
   Node *array = build_array(&block->builder, buffer, extents);
+  if (buffer->panels) return array;  // the crew counts those
   int alignment = block->target->widest_access;
   block->shared_bytes += (array_bytes(array) + alignment - 1) / alignment * alignment;
   // One more word may follow, for `arrive` or `ticket`.

@@ -40,6 +40,7 @@ typedef struct {
   const Target *target;
   Builder builder;
   int threads;
+  const Crew *crew;  // or NULL
   Axis axes[MAX_AXES];
   int depth;
   LIST(const Tile *) conditions;  // of the enclosing statements, where they run as masks
@@ -108,6 +109,13 @@ void combine_lanes(Block *block, const Node *node, Tuple *total, int lane_bits);
 bool is_repeated(const Node *statement);                                          // in one block
 void distribute_accumulation(Block *block, Node *accumulation);
 void distribute_combination(Block *block, Node *combination);
+
+// products.c and store_tiles.c, inside the axes of the rows and the columns.
+void distribute_contract(Block *block, const Node *contract);
+void distribute_store_tile(Block *block, const Node *store);
+Node *first_in_warp(const Block *block, const Axis *axis);  // the element of lane 0, an i32
+Node *load_shared(Block *block, Node *array, Node *offset);
+void store_shared(Block *block, Node *array, Node *offset, Node *value);
 
 // scans.c
 Tuple neutral_tuple(Kernel *kernel, const Node *scan);

@@ -4,6 +4,7 @@
 //   after:   if count == 64 { store_wide.1 y, 2 * lane, true, ...; and the same for the next }
 //            else           { store_wide.1 y, 2 * lane, 2 * lane < count, ...; and the same }
 // A stage that cannot be distributed gets back the code that it had before it was tiled.
+#include "compiler/ir/products.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/threads/block.h"
@@ -213,11 +214,13 @@ static void distribute_together(Block *block, Node *statement) {
   if (block->is_divergent)
     give_up(block,
             "threads would wait for each other in a loop that differs from element to element");
-  Node *operands[3] = {0};
+  Node **operands = NEW_ARRAY(block->kernel->arena, Node *, statement->operand_count);
   for (int i = 0; i < statement->operand_count; i++)
     operands[i] = tile_of(block, statement->operands[i])->registers[0];
   Node *copy = build(&block->builder, statement->operation, statement->type,
                      statement->operand_count, operands);
+  copy->number = statement->number;
+  if (statement->operation == IR_MAP) copy->box = statement->box;
   bind_tile(block, statement, uniform_tile(block, copy));
 }
 
@@ -234,6 +237,14 @@ static void distribute_statement(Block *block, Node *statement) {
     case IR_ACCUMULATE: distribute_accumulation(block, statement); break;
     case IR_COMBINE_THREADS: distribute_combination(block, statement); break;
     case IR_SCAN: distribute_scan(block, statement); break;
+    case IR_CONTRACT: distribute_contract(block, statement); break;
+    case IR_STORE_TILE: distribute_store_tile(block, statement); break;
+    case IR_ACQUIRE:
+    case IR_HOLD:
+    case IR_RELEASE:
+    case IR_MAP:
+    case IR_EXPECT:
+    case IR_LOAD_BOX:
     case IR_BARRIER:
     case IR_TICKET:
     case IR_EXCHANGE:
@@ -256,22 +267,38 @@ static bool describe_statement(Node *node, void *state) {
   return false;
 }
 
+// The rings give way to the workers' other arrays, and to the signals and tickets still to come.
+static void make_room(Block *block, Crew *crew) {
+  int64_t others = block->shared_bytes + (int64_t)sizeof(uint64_t) * (crew->first_turn + 8);
+  others = (others + PANEL_ALIGNMENT - 1) / PANEL_ALIGNMENT * PANEL_ALIGNMENT;
+  if (others > block->target->shared_bytes ||
+      !fit_rings(crew, block->target->most_shared_bytes - others))
+    give_up(block, "its tiles and arrays do not fit in shared memory together");
+  crew->other_bytes = (int)others;
+}
+
 static void distribute_stage(Kernel *kernel, const Target *target, Node *node) {
   Stage *stage = node->stage;
   Region *result = new_region(kernel);
-  Block block = {kernel, target, {kernel, result, NULL, node->span}, stage->threads, .depth = 0};
+  Block block = {kernel,         target,      {kernel, result, NULL, node->span},
+                 stage->threads, stage->crew, .depth = 0};
   distribute_region(&block, node->regions[0]);
+  if (stage->crew && !stage->fills) make_room(&block, stage->crew);
+  INVARIANT(!stage->fills || !block.obstacle, "fillers cannot go on: %s", block.obstacle);
   Text description = {.arena = kernel->arena};
   if (block.obstacle) {
     add_remark(kernel, block.obstacle_span, "the stage takes the fallback: %s", block.obstacle);
     result = new_region(kernel);
     rewrite_into(&(Rewriter){.builder = {.kernel = kernel}}, stage->fallback, result);
+    if (stage->crew) remove_statement(node->previous);
+    stage->crew = NULL;
     stage->tiled = false;
     stage->cluster = stage->most_registers = 0;
   } else {
     if (stage->cluster) text_format(&description, ", clusters of %d", stage->cluster);
-    if (block.shared_bytes)
+    if (block.shared_bytes && !stage->crew)
       text_format(&description, ", %lld bytes of shared memory", (long long)block.shared_bytes);
+    if (stage->crew && !stage->fills) text_format(&description, "%s", stage->description);
     find_within(node, describe_statement, &description);
   }
   stage->description = text_string(&description);

@@ -7,6 +7,7 @@
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"
 #include "compiler/ir/print.h"
+#include "compiler/ir/products.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/workspace.h"
@@ -84,9 +85,7 @@ static void walk_in_bands(Kernel *kernel, int64_t height, Node *const *counts, N
   positions[1] = within;
 }
 
-static void bind_grid(Rewriter *rewriter, Nodes grid, Node *const *counts, Node *number,
-                      bool chunked) {
-  Kernel *kernel = rewriter->builder.kernel;
+static Node **find_positions(Kernel *kernel, Nodes grid, Node *const *counts, Node *number) {
   Node **positions = NEW_ARRAY(kernel->arena, Node *, grid.count);
   for (int i = grid.count - 1; i >= 0; i--)
     positions[i] = i ? take_digit(kernel, &number, counts[i]) : number;
@@ -94,6 +93,13 @@ static void bind_grid(Rewriter *rewriter, Nodes grid, Node *const *counts, Node 
     int64_t height = grid.items[i]->loop->group;
     if (height > 1) walk_in_bands(kernel, height, counts + i, positions + i);
   }
+  return positions;
+}
+
+static void bind_grid(Rewriter *rewriter, Nodes grid, Node *const *counts, Node *number,
+                      bool chunked) {
+  Kernel *kernel = rewriter->builder.kernel;
+  Node **positions = find_positions(kernel, grid, counts, number);
   if (chunked) {
     const Node *last = grid.items[grid.count - 1];
     Node *first = make_with(kernel, IR_MUL, positions[grid.count - 1], HOST_CHUNK);
@@ -109,12 +115,14 @@ static const char *describe(Kernel *kernel, const Node *stage, Nodes grid) {
   Text text = {.arena = kernel->arena};
   int threads = stage->stage->threads;
   text_format(&text, grid.count ? "a %s for each of " : "one %s",
-              stage->stage->tiled ? "block" : "thread");
+              stage->stage->crew    ? "tile"
+              : stage->stage->tiled ? "block"
+                                    : "thread");
   for (int i = 0; i < grid.count; i++) {
     text_format(&text, "%s%s (%s)", i ? " x " : "",
                 value_text(kernel->arena, loop_count(grid.items[i])), grid.items[i]->loop->name);
   }
-  if (threads > 1) text_format(&text, ", %d threads a block", threads);
+  if (threads > 1 && !stage->stage->crew) text_format(&text, ", %d threads a block", threads);
   text_format(&text, "%s", stage->stage->description ? stage->stage->description : "");
   return text_string(&text);
 }
@@ -133,6 +141,71 @@ static Node *open_worker(Builder *builder, Node *stage, Node *workers) {
   return worker;
 }
 
+// Takes the positions 0, 1, 2, ... to the last, the first, the last but one, ...
+static Node *fold_ends(Kernel *kernel, Node *position, Node *count) {
+  Node *half = make_with(kernel, IR_DIV, position, 2);
+  return make_select(kernel, make_with(kernel, IR_EQ, make_with(kernel, IR_AND, position, 1), 0),
+                     make_sub(kernel, make_with(kernel, IR_SUB, count, 1), half), half);
+}
+
+// Opens the loop over the numbers that fall to one of `units` blocks or pairs, `run` at a time.
+static Node *open_turns(Builder *builder, const Stage *stage, Node *total, Node *unit, Node *units,
+                        Node *run) {
+  Kernel *kernel = builder->kernel;
+  const Crew *crew = stage->crew;
+  int teams = stage->fills ? 1 : crew->teams;
+  Node *runs = make_sub(kernel, make_binary(kernel, IR_CDIV, total, run), unit);
+  Node *turns = make_mul(kernel, make_binary(kernel, IR_CDIV, runs, units), run);
+  Node *team = teams > 1 ? make_with(kernel, IR_DIV, make_warp_index(kernel, crew), GROUP_WARPS)
+                         : make_index(kernel, 0);
+  Node *turn = build_for(builder, make_convert(kernel, TYPE_I64, team), turns,
+                         make_index(kernel, teams), &(Loop){.name = "turn"});
+  *builder = builder_in(builder, turn->regions[0]);
+  Node *within = take_digit(kernel, &turn, run);
+  Node *first = make_mul(kernel, make_add(kernel, make_mul(kernel, turn, units), unit), run);
+  Node *number = make_with(kernel, IR_MAX, make_add(kernel, first, within), 0);
+  if (!is_constant(run)) *builder = build_when(builder, make_binary(kernel, IR_LT, number, total));
+  return number;
+}
+
+// A crew's blocks all stay on the chip and take tile after tile, so that the rings run on across
+// tiles. Where the work grows along the grid, each takes a long tile and a short one together.
+static void map_crew(Kernel *kernel, Node *stage, Nodes grid, Node **counts, Node *total) {
+  const Crew *crew = stage->stage->crew;
+  Node *one = make_index(kernel, 1), *size = one;
+  Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
+  Node *blocks = make_binary(
+      kernel, IR_MIN, total,
+      make_with(kernel, IR_MUL, make_with(kernel, IR_MAX, processors, 1), crew->resident));
+  if (crew->paired >= 0) {
+    Node *along = grid.items[crew->paired];
+    size = make_select(kernel, crew->is_paired, make_index(kernel, 2), one);
+    blocks = make_with(kernel, IR_MUL, make_with(kernel, IR_CDIV, blocks, 2), 2);
+    counts[crew->paired] = make_binary(kernel, IR_DIV, counts[crew->paired], size);
+    along->loop->group = (along->loop->group + 1) / 2;
+  }
+  stage->operands[0] = blocks;
+  total = make_binary(kernel, IR_DIV, total, size);
+  Node *unit = make_leaf(kernel, IR_BLOCK_INDEX, TYPE_I64, 0, (Range){0, INT32_MAX, 0});
+  Node *rank = take_digit(kernel, &unit, size), *units = make_binary(kernel, IR_DIV, blocks, size);
+  bool folds = crew->is_uneven && crew->teams == 1;
+  Node *run = folds ? make_select(kernel, make_binary(kernel, IR_LT, units, total),
+                                  make_index(kernel, 2), one)
+                    : one;
+  Region *mapped = new_region(kernel);
+  Rewriter rewriter = {.builder = {kernel, mapped, NULL, stage->span}};
+  Node *number = open_turns(&rewriter.builder, stage->stage, total, unit, units, run);
+  Node **positions = find_positions(kernel, grid, counts, number);
+  for (int i = 0; i < grid.count; i++) {
+    if (folds && i == grid.count - 1) positions[i] = fold_ends(kernel, positions[i], counts[i]);
+    if (i == crew->paired)
+      positions[i] = make_add(kernel, make_mul(kernel, positions[i], size), rank);
+    rewriter_bind(&rewriter, grid.items[i], positions[i]);
+  }
+  rewrite_statements(&rewriter, grid_body(stage));
+  replace_statements(stage->regions[0], mapped);
+}
+
 static void map_stage(Kernel *kernel, const Target *target, Node *stage) {
   Nodes grid = grid_loops(kernel, stage);
   const Region *body = grid_body(stage);
@@ -146,6 +219,10 @@ static void map_stage(Kernel *kernel, const Target *target, Node *stage) {
     if (chunked && i == grid.count - 1)
       counts[i] = make_with(kernel, IR_CDIV, counts[i], HOST_CHUNK);
     total = make_with(kernel, IR_MAX, make_mul(kernel, total, counts[i]), 0);
+  }
+  if (stage->stage->crew) {
+    map_crew(kernel, stage, grid, counts, total);
+    return;
   }
   Placement placement = {target, NULL, limit_workers(kernel, target, stage)};
   Node *workers = total;

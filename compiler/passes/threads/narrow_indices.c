@@ -174,6 +174,7 @@ static bool narrow_offset(Rewriter *rewriter, Node *access) {
 }
 
 static void narrow_stage(Kernel *kernel, Node *stage) {
+  if (stage->stage->crew) return;  // its addresses are worked out once for many products
   Census census = {kernel, .condition = make_bool(kernel, true)};
   find_statement(stage->regions[0], count_statement, &census);
   if (4 * census.operations <= census.bytes || !census.bytes) return;

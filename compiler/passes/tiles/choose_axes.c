@@ -61,9 +61,16 @@ static void copy_as_axis(Rewriter *rewriter, Node *loop, int64_t extent) {
 
 static bool mark_axes(Rewriter *rewriter, Node *statement) {
   Nesting *nesting = rewriter->state, outer = *nesting;
+  if (runs(statement, RUNS_AS_AXIS)) {  // a product has laid it out, and all that it holds
+    rewriter->hook = NULL;
+    copy_statement(rewriter, statement);
+    rewriter->hook = mark_axes;
+    return true;
+  }
   // Threads that leave a loop at different times cannot combine their values inside it.
   bool is_stranded = outer.divergent && find_within(statement, accumulates_within, outer.divergent);
-  if (may_be_axis(statement) && outer.room > 1 && outer.depth < MAX_AXES && !is_stranded) {
+  if (may_be_axis(statement) && !holds_axis(statement->regions[0]) && outer.room > 1 &&
+      outer.depth < MAX_AXES && !is_stranded) {
     int64_t extent = loop_bound(statement);
     if (extent > outer.room) extent = (int64_t)1 << (63 - __builtin_clzll((uint64_t)outer.room));
     *nesting = (Nesting){outer.room / extent, outer.depth + 1, outer.divergent};
@@ -108,8 +115,11 @@ static int64_t choose_registers(Arena *arena, const Region *region) {
 static void tile_stage(Kernel *kernel, const Target *target, Node *node) {
   Region *region = node->regions[0];
   Stage *stage = node->stage;
-  stage->threads = kernel->warps ? kernel->warps * target->warp_width
-                                 : choose_threads(target, measure_axes(region), stage->cluster > 0);
+  if (stage->fills) return;
+  if (!stage->crew)
+    stage->threads = kernel->warps
+                         ? kernel->warps * target->warp_width
+                         : choose_threads(target, measure_axes(region), stage->cluster > 0);
   Nesting nesting = {.room = choose_registers(kernel->arena, region) * stage->threads};
   rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .hook = mark_axes, .state = &nesting},
                  region);

@@ -140,7 +140,25 @@ static void prefer_peeled(Kernel *kernel, const Target *target, Peeled peeled, N
   prefer(kernel, peeled.stage, peeled.condition, stage);
 }
 
+static bool is_laid_out(Node *node, void *unused) {
+  (void)unused;
+  return runs(node, RUNS_AS_AXIS) && node->loop->layout.count;
+}
+
+// The products have their layouts, and their versions.
+static void lay_out_the_rest(Kernel *kernel, const Target *target, const Node *stage) {
+  Node *rows = find_statement(stage->regions[0], is_laid_out, NULL), *next = rows->next;
+  Region *parent = rows->parent;
+  remove_statement(rows);
+  assign_layouts(kernel, target, stage, stage->stage->assumed != NULL);
+  insert_statement(parent, next, rows);
+}
+
 static void lay_out_stage(Kernel *kernel, const Target *target, Node *stage) {
+  if (stage->stage->crew) {
+    if (!stage->stage->fills) lay_out_the_rest(kernel, target, stage);
+    return;
+  }
   stage_boxes(kernel, target, stage);
   Peeled in_step = peel_copy(kernel, target, stage, true);
   if (!prefer_aligned(kernel, target, stage, in_step.condition != NULL)) return;

@@ -72,7 +72,9 @@ static void place_in(Kernel *kernel, const Region *region, Footprint *pending) {
 bool place_barriers(Compilation *compilation, Kernel *kernel) {
   (void)compilation;
   Nodes stages = collect_tiled_stages(kernel);
-  for (int i = 0; i < stages.count; i++)
-    place_in(kernel, stages.items[i]->regions[0], &(Footprint){0});
+  for (int i = 0; i < stages.count; i++) {
+    if (!stages.items[i]->stage->fills)
+      place_in(kernel, stages.items[i]->regions[0], &(Footprint){0});
+  }
   return true;
 }
