@@ -146,7 +146,7 @@ enum {
   /* A staging array, a value, a tensor; a map and coordinates, or an offset and a row's stride. */ \
   X(IR_STORE_TILE, "store_tile", VARIADIC, 0, EFFECT | TOGETHER)                                   \
   /* Products, in threads. A `multiply` has an array and an index for each accumulator, and then */ \
-  /* each factor as words, or as a tile and an offset. */                                          \
+  /* each factor as words, or as a tile and an offset. If `number` is 1, a mask follows. */        \
   X(IR_MULTIPLY,      "multiply",      VARIADIC, 0, EFFECT | TOGETHER)                             \
   X(IR_AWAIT,         "await",         0,        0, EFFECT | TOGETHER) /* all but `number` of those */ \
   X(IR_PACK,          "pack",          VARIADIC, 0, 0) /* values, as a u32 of the type `number` */ \

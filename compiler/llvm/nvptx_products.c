@@ -111,7 +111,7 @@ static void list_operands(Text *text, int first, int count) {
 // In one piece with its fence and commit, so that LLVM can put nothing between them.
 static void multiply_by_group(Emitter *emitter, const Node *multiply) {
   const Product *product = multiply->product;
-  Node *const *second = multiply->operands + multiply->operand_count - 2;
+  Node *const *second = multiply->operands + multiply->operand_count - 2 - multiply->number;
   Node *const *first = &multiply->operands[(ptrdiff_t)2 * count_totals(product)];
   const Panels *panels[] = {product->is_held ? NULL : first[0]->buffer->panels,
                             second[0]->buffer->panels};
@@ -123,7 +123,12 @@ static void multiply_by_group(Emitter *emitter, const Node *multiply) {
       panels[0] ? add_operand(emitter, &assembly, describe_matrix(emitter, first)) : NULL,
       add_operand(emitter, &assembly, describe_matrix(emitter, second))};
   int depth = NARROWEST_SPAN / type_bytes(product->types[0]), in_block = product->columns / 2;
-  text_format(text, "{ .reg .b64 first, second; wgmma.fence.sync.aligned;\n");
+  text_format(text, "{ .reg .b64 first, second; ");
+  // Each way has its own commit: a common one would count as a further group.
+  if (multiply->number)
+    text_format(text, "@%s bra.uni due; wgmma.commit_group.sync.aligned; bra.uni done; due: ",
+                value_operand(emitter, &assembly, second[2]));
+  text_format(text, "wgmma.fence.sync.aligned;\n");
   for (int i = 0; i < product->depth / depth * product->blocks; i++) {
     int step = i / product->blocks, block = i % product->blocks;
     if (panels[0])
@@ -142,7 +147,7 @@ static void multiply_by_group(Emitter *emitter, const Node *multiply) {
     }
     text_format(text, ";\n");
   }
-  text_format(text, "wgmma.commit_group.sync.aligned; }");
+  text_format(text, "wgmma.commit_group.sync.aligned; done: }");
   close_multiply(emitter, multiply, &assembly);
 }
 

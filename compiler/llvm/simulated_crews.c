@@ -94,7 +94,8 @@ static Encoding encoding_of(Type type) {
 
 static void put_multiply(Call *call, const Node *multiply) {
   const Product *product = multiply->product;
-  int totals = product->blocks * product->columns / 2, end = multiply->operand_count;
+  int totals = product->blocks * product->columns / 2,
+      end = multiply->operand_count - (int)multiply->number;
   bool by_group = product->method == BY_GROUP;
   int tiles = !by_group ? 0 : product->is_held ? 1 : 2;
   const int numbers[] = {encoding_of(product->types[0]),
@@ -105,6 +106,8 @@ static void put_multiply(Call *call, const Node *multiply) {
                          by_group && product->is_fresh,
                          tiles};
   for (int i = 0; i < COUNT_OF(numbers); i++) put_number(call, numbers[i]);
+  put(call, multiply->number ? emit_value(call->emitter, multiply->operands[end])
+                             : constant_i64(call->emitter, true));
   call->count += (2 - tiles) * (int)(sizeof(Matrix) / sizeof(int64_t));
   for (int at = end - 2 * tiles; at < end; at += 2) {
     const Panels *panels = multiply->operands[at]->buffer->panels;
@@ -163,7 +166,8 @@ LLVMValueRef simulate_crew_statement(Emitter *emitter, Node *statement) {
   Call call = {emitter, 0};
   CodeSite site = {.crew = put_arguments(&call, statement), .memory = IN_PANELS};
   if (site.crew == NOT_OF_A_CREW) return NULL;  // maps, fences and registers need no simulation
-  int position = site.crew == MULTIPLIES ? statement->operand_count - 2 : 0;
+  int position =
+      site.crew == MULTIPLIES ? statement->operand_count - 2 - (int)statement->number : 0;
   if (statement->operand_count && statement->operands[position]->operation == IR_ARRAY) {
     const Buffer *buffer = statement->operands[position]->buffer;
     site.buffer = buffer->name;

@@ -59,6 +59,7 @@ PassFunction schedule_products;
 PassFunction lower_products;
 PassFunction accumulate_in_place;
 PassFunction copy_in_flight;
+PassFunction overlap_products;
 PassFunction place_waits;
 PassFunction share_registers;
 PassFunction join_duties;

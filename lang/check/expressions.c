@@ -184,6 +184,24 @@ static const Term *check_number(Checker *checker, const Syntax *syntax) {
   return fail(checker, syntax->span, "this number is too large");
 }
 
+static Type type_in(Checker *checker, const Syntax *syntax) {
+  if (syntax->kind != SYNTAX_NAME) return TYPE_VOID;
+  const Symbol *symbol = find_symbol(checker, syntax->text);
+  return symbol && symbol->kind != SYMBOL_TYPE ? TYPE_VOID : find_type(checker, syntax->text);
+}
+
+// `T == f32` is a constant of each specialisation.
+static const Term *check_operation(Checker *checker, const Syntax *syntax) {
+  bool compares = syntax->op == OPERATOR_EQUAL || syntax->op == OPERATOR_NOT_EQUAL;
+  Type left = compares ? type_in(checker, syntax->items.items[0]) : TYPE_VOID;
+  Type right = left ? type_in(checker, syntax->items.items[1]) : TYPE_VOID;
+  if (!right) return check_operator(checker, syntax->span, syntax->op, &syntax->items);
+  Term *literal = literal_term(checker, syntax->span,
+                               bool_constant((left == right) == (syntax->op == OPERATOR_EQUAL)));
+  literal->varies = true;
+  return literal;
+}
+
 const Term *check_value(Checker *checker, const Syntax *syntax) {
   switch (syntax->kind) {
     case SYNTAX_NAME: return check_name(checker, syntax);
@@ -191,7 +209,7 @@ const Term *check_value(Checker *checker, const Syntax *syntax) {
     case SYNTAX_BOOL:
       return literal_term(checker, syntax->span, bool_constant(same_name(syntax->text, "true")));
     case SYNTAX_GROUP: return check_tuple(checker, syntax);
-    case SYNTAX_OPERATOR: return check_operator(checker, syntax->span, syntax->op, &syntax->items);
+    case SYNTAX_OPERATOR: return check_operation(checker, syntax);
     case SYNTAX_CHOICE: return check_choice(checker, syntax);
     case SYNTAX_INDEX: return load_term(checker, check_element(checker, syntax));
     case SYNTAX_FIELD: return check_field(checker, syntax);

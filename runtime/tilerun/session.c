@@ -67,7 +67,9 @@ static Code code_for(const Options *options, const tilert_properties *device,
     return read_code(options->file);
   }
   if (!device->is_host || !more_arches) {
-    return compile_code(options, options->file, device->arch, device->is_host ? ".so" : ".ptx");
+    // Code for this very GPU may use the instructions that later ones lack.
+    const char *arch = strcmp(device->arch, "sm_90") == 0 ? "sm_90a" : device->arch;
+    return compile_code(options, options->file, arch, device->is_host ? ".so" : ".ptx");
   }
   bool is_among = strncmp(device->arch, "ref:", 4) == 0;
   char *arches =

@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import torch
@@ -280,9 +281,49 @@ def attention(causal: bool) -> Formula:
     )
 
 
+@cache
+def unit_scale(device: torch.device) -> Tensor:
+    return torch.ones((), device=device)
+
+
+def scaled_product(a: Tensor, b: Tensor) -> Tensor:
+    """Without fast accumulation, which keeps fewer bits than the kernel may."""
+    one = unit_scale(a.device)
+    return torch._scaled_mm(a, b.t(), one, one, out_dtype=torch.bfloat16)
+
+
 ARITHMETIC = {
     "matmul": Formula(
         lambda make, m, n, k: [make.normal(m, k), make.normal(k, n)], torch.mm, compiles=False
+    ),
+    "matmul-nt": Formula(
+        lambda make, m, n, k: [make.normal(m, k), make.normal(n, k)],
+        lambda a, b: a @ b.t(),
+        compiles=False,
+    ),
+    "matmul-tn": Formula(
+        lambda make, m, n, k: [make.normal(k, m), make.normal(k, n)],
+        lambda a, b: a.t() @ b,
+        compiles=False,
+    ),
+    "matmul-tt": Formula(
+        lambda make, m, n, k: [make.normal(k, m), make.normal(n, k)],
+        lambda a, b: a.t() @ b.t(),
+        compiles=False,
+    ),
+    "matmul-f8": Formula(
+        lambda make, m, n, k: [
+            make.normal(rows, k, element="f32").to(make.options()["dtype"]) for rows in (m, n)
+        ],
+        scaled_product,
+        compiles=False,
+        eager_name="cublaslt",
+    ),
+    "matmul-i8": Formula(
+        lambda make, m, n, k: [make.whole(-128, 128, rows, k) for rows in (m, n)],
+        lambda a, b: torch._int_mm(a, b.t()),
+        compiles=False,
+        eager_name="cublaslt",
     ),
     "linear-gelu": Formula(
         lambda make, m, n, k: [make.normal(m, k), make.normal(n, k), make.normal(n)],

@@ -59,6 +59,7 @@ LAUNCHERS = {
     "nbody": Launcher("nbody", "body", "acceleration", {"softening": 0.01}),
     "jacobi": Launcher("jacobi", "heat", "", {"steps": 1}),
     "matmul": Launcher("matmul", "a b", "c"),
+    **{f"matmul-{f}": Launcher(f"matmul_{f}", "a b", "c") for f in ("nt", "tn", "tt", "f8", "i8")},
     "linear-gelu": Launcher("linear_gelu", "x weight bias", "y"),
     "conv3x3": Launcher("conv2d", "image filter", "result", {}, "conv3x3", channels_first),
     "attention": Launcher("attention", "q k v", "o", {"causal": False}),

@@ -15,7 +15,7 @@ from tests.bench import timer
 from tests.bench.formulas import FORMULAS, Inputs, Maker, Peer, Results, peers_of
 from tests.bench.launchers import LAUNCHERS
 from tests.bench.table import UNDER_WAY, Row, Timing, failure
-from tests.bench.workloads import ALL_OFFSET, INPUTS_OFFSET, Workload
+from tests.bench.workloads import ALL_OFFSET, ARITHMETIC_SUITES, INPUTS_OFFSET, Workload
 
 T = TypeVar("T")
 
@@ -78,7 +78,7 @@ class Trial:
         return f"wrong in {wrong} elements" if wrong else None
 
     def floor(self) -> float | None:
-        if self.workload.cliff or self.workload.suite == "arithmetic":
+        if self.workload.cliff or self.workload.suite in ARITHMETIC_SUITES:
             return None
         if self.formula.f32_operations:
             return timer.arithmetic_floor(self.formula.f32_operations(*self.workload.sizes))

@@ -45,7 +45,7 @@ def parse_options() -> argparse.Namespace:
     suites = ", ".join([*SUITES, "compile"])
     option("names", nargs="*", metavar="NAME", help=f"{suites}, or the start of workloads' names")
     option("--peers", default="", help=f"with commas between, of {', '.join(PEERS)}")
-    flag("--bare", "a column for the memory suite's kernels with no annotations")
+    flag("--bare", "a column for the memory suite's kernels, and matmul, with no annotations")
     flag("--cliffs", "also time the memory suite at odd sizes and addresses")
     flag("--configurations", "also time each allowed one")
     option(
@@ -75,7 +75,7 @@ def parse_options() -> argparse.Namespace:
     except ValueError as error:
         parser.error(str(error))
     options.arch = options.arch or gpu_arch()
-    options.ptx |= options.arch.rstrip("a") != gpu_arch()  # a cubin suits one generation only
+    options.ptx |= options.arch.rstrip("a") != gpu_arch().rstrip("a")  # as a cubin would not run
     options.patience = options.patience or (90 if options.peers else 20)
     return options
 
@@ -84,7 +84,7 @@ def sources_of(workload: Workload, options: argparse.Namespace) -> dict[str, Sou
     """By column."""
     example = EXAMPLE_SOURCES[LAUNCHERS[workload.kind].file]
     sources = {"tilec": (example, False)}
-    if options.bare and workload.suite == "memory":
+    if options.bare and (workload.suite == "memory" or workload.kind == "matmul"):
         sources["bare"] = example, True
     for name, _, path in (text.partition("=") for text in options.module):
         sources[name] = Path(path), False

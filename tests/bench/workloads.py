@@ -97,8 +97,29 @@ WORKLOADS = [
         "conv3x3 bf16 64x56x56x128",
         "attention bf16 4x16x4096x128",
         "attention-causal bf16 4x16x4096x128",
+        "matmul-f8 f8e4m3 4096x4096x4096",
+        "matmul-i8 i8 4096x4096x4096",
+    ),
+    *suite(
+        "models",
+        "matmul bf16 32x14336x4096",  # Llama 3 8B: decoding 32 or 64 sequences, up and down
+        "matmul bf16 64x4096x14336",
+        "matmul bf16 256x6144x4096",  # its queries, keys and values, for a short prompt
+        "matmul bf16 2048x14336x4096",  # and a long one, up and down
+        "matmul bf16 2048x4096x14336",
+        "matmul bf16 8192x3072x768",  # BERT base, up and down
+        "matmul bf16 8192x768x3072",
+        "matmul bf16 768x3072x8192",  # and the gradient of those weights
+        "matmul bf16 1024x1024x16384",  # BERT large: that of an attention projection
+        "matmul bf16 200704x256x64",  # ResNet-50's 1x1 convolutions, on 64 images
+        "matmul bf16 50176x128x512",
+        "matmul bf16 4096x50257x768",  # GPT-2's logits
+        "matmul-nt bf16 4096x4096x4096",
+        "matmul-tn bf16 4096x4096x4096",
+        "matmul-tt bf16 4096x4096x4096",
     ),
 ]
+ARITHMETIC_SUITES = ("arithmetic", "models")  # which have no floor
 SUITES = tuple(dict.fromkeys(workload.suite for workload in WORKLOADS))
 
 

@@ -16,12 +16,13 @@ HOST_DEVICES = ("ref", "cpu", SIMULATOR)
 
 @cache
 def gpu_arch() -> str:
-    """TILE_GPU_ARCH, or else the GPU's own, or else sm_90. It does not open the GPU."""
+    """TILE_GPU_ARCH, or else the GPU's own, or else sm_90a. It does not open the GPU."""
     if named := os.environ.get("TILE_GPU_ARCH"):
         return named
     query = ("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
     found = shutil.which(query[0]) and re.match(r"(\d+)\.(\d)", run(*query).stdout)
-    return f"sm_{found[1]}{found[2]}" if found else "sm_90"
+    arch = f"sm_{found[1]}{found[2]}" if found else "sm_90"
+    return "sm_90a" if arch == "sm_90" else arch
 
 
 def arch_of(device: str) -> str:

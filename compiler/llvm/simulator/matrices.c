@@ -148,7 +148,7 @@ static void compute(Simulation *simulation, int site, int64_t *const *lanes) {
                      (int)(call->blocks * call->columns / 2)};
   int depth = STEP_BYTES / product.bytes;
   double first[STEP_BYTES] = {0}, second[MOST_COLUMNS][STEP_BYTES];
-  for (int done = 0; done < call->depth; done += depth) {
+  for (int done = 0; call->mask && done < call->depth; done += depth) {
     for (int i = 0; i < call->columns * depth; i++)
       second[i / depth][i % depth] = element_of(&product, 1, 0, i / depth, done + i % depth);
     for (int row = 0; row < call->blocks * ROWS; row++) {
@@ -176,7 +176,8 @@ void multiply(Simulation *simulation, int site, int64_t *const *lanes) {
   }
   // Its tiles must be ready now, and stay so.
   Product product = {simulation, site, lanes, call, bytes_of(call->encodings[0]), 0};
-  for (int side = 2 - (int)call->tiles; side < 2; side++) in_tile(&product, side, 0, 0);
+  for (int side = 2 - (int)call->tiles; call->mask && side < 2; side++)
+    in_tile(&product, side, 0, 0);
   Queue *own = queue_of(simulation);
   if (own->count == MOST_PENDING) report_finding(simulation, site, "products are never awaited");
   Pending **pending = &own->queue[(own->first + own->count++) % MOST_PENDING];

@@ -12,6 +12,7 @@
 typedef struct {
   uint64_t totals;  // a bit for each buffer that a product in flight accumulates in
   unsigned held;    // and for each ring
+  unsigned spent;   // those of the held that no product in flight reads
 } Flight;
 
 typedef struct {
@@ -40,18 +41,18 @@ static void insert(const Placer *placer, Builder *builder, Operation operation, 
   if (placer->inserts) build_operation(builder, operation, (uint64_t)number, 0, NULL);
 }
 
-static void release(const Placer *placer, Builder *builder, Flight *flight) {
+static void release(const Placer *placer, Builder *builder, Flight *flight, unsigned rings) {
   for (int ring = 0; ring < placer->crew->rings.count; ring++) {
-    if (flight->held >> ring & 1) insert(placer, builder, IR_RELEASE, ring);
+    if (rings >> ring & 1) insert(placer, builder, IR_RELEASE, ring);
   }
-  flight->held = 0;
+  flight->held &= ~rings;
+  flight->spent &= ~rings;
 }
 
 static void pass_turn(const Placer *placer, Builder builder) {
   if (!placer->crew->alternates && placer->crew->teams == 1) return;
   Node *last = builder.before ? builder.before->previous : builder.region->last;
-  while (last && !is_asynchronous(last, NULL) && !operations[last->operation].regions)
-    last = last->previous;
+  while (last && !find_within(last, is_asynchronous, NULL)) last = last->previous;
   if (last && is_asynchronous(last, NULL)) builder = builder_after(placer->kernel, last);
   insert(placer, &builder, IR_TURN, 0);
 }
@@ -60,10 +61,11 @@ static void drain(Placer *placer, Builder builder, Flight *flight) {
   if (flight->totals) {
     placer->drains_in_loop |= placer->depth > 0;
     pass_turn(placer, builder);
+    release(placer, &builder, flight, flight->spent);
     insert(placer, &builder, IR_AWAIT, 0);
   }
   flight->totals = 0;
-  release(placer, &builder, flight);
+  release(placer, &builder, flight, flight->held);
 }
 
 typedef struct {
@@ -89,18 +91,24 @@ static void issue(Placer *placer, Node *multiply, Flight *flight) {
   placer->streams |= (flight->totals & own) != 0;
   if (placer->crew->alternates) insert(placer, &before, IR_TURN, 1);
   if (flight->totals) insert(placer, &after, IR_AWAIT, 1);
-  release(placer, &after, flight);
+  // An assembler moves a wait up to the branch before it, ahead of the work that a product was put
+  // off to run beside. So the branch of a release goes between them.
+  if (multiply->number) flight->spent = flight->held;
+  if (!multiply->number) release(placer, &after, flight, flight->held);
   flight->totals = own;
 }
 
 static void hold(Placer *placer, Node *statement, Flight *flight) {
   Builder after = builder_after(placer->kernel, statement);
   flight->held |= 1U << statement->number;
-  if (!flight->totals) release(placer, &after, flight);
+  flight->spent &= ~(1U << statement->number);
+  if (!flight->totals) release(placer, &after, flight, flight->held);
 }
 
 static Flight either(Flight first, Flight second) {
-  return (Flight){first.totals | second.totals, first.held | second.held};
+  return (Flight){
+      first.totals | second.totals, first.held | second.held,
+      (first.spent | ~first.held) & (second.spent | ~second.held) & (first.held | second.held)};
 }
 
 static Flight place_in(Placer *placer, const Region *region, Flight flight);
@@ -109,8 +117,9 @@ static Flight place_in_loop(Placer *placer, const Node *loop, Flight entry) {
   bool inserts = placer->inserts;
   placer->inserts = false;
   placer->depth++;
-  for (Flight earlier = {.held = ~0U};
-       earlier.totals != entry.totals || earlier.held != entry.held;) {
+  for (Flight earlier = {.held = ~0U}; earlier.totals != entry.totals ||
+                                       earlier.held != entry.held ||
+                                       earlier.spent != entry.spent;) {
     earlier = entry;
     entry = either(entry, place_in(placer, loop->regions[0], entry));
   }

@@ -77,12 +77,19 @@ static Node *take_digit(Kernel *kernel, Node **number, Node *base) {
 
 // `@group`: goes down a band of `height` rows before it moves to the next column.
 static void walk_in_bands(Kernel *kernel, int64_t height, Node *const *counts, Node **positions) {
-  Node *band = make_add(kernel, make_mul(kernel, positions[0], counts[1]), positions[1]);
-  Node *within = take_digit(kernel, &band, make_with(kernel, IR_MUL, counts[1], height));
-  Node *top = make_with(kernel, IR_MUL, band, height);
-  Node *rows = make_with(kernel, IR_MIN, make_sub(kernel, counts[0], top), height);
-  positions[0] = make_add(kernel, top, take_digit(kernel, &within, rows));
-  positions[1] = within;
+  Node *top = make_with(kernel, IR_MAX, positions[0], 0);
+  Node *within = take_digit(kernel, &top, make_index(kernel, height));
+  within = make_with(kernel, IR_MAX,
+                     make_add(kernel, make_mul(kernel, within, counts[1]), positions[1]), 0);
+  top = make_with(kernel, IR_MUL, top, height);
+  // The last band may be lower. Both divisors are known before the launch.
+  Node *last_rows = make_with(kernel, IR_REM, counts[0], height);
+  Node *is_whole = make_binary(kernel, IR_LE, make_with(kernel, IR_ADD, top, height), counts[0]);
+  positions[1] = make_select(kernel, is_whole, make_with(kernel, IR_DIV, within, height),
+                             make_binary(kernel, IR_DIV, within, last_rows));
+  Node *rows = make_select(kernel, is_whole, make_index(kernel, height), last_rows);
+  positions[0] =
+      make_add(kernel, top, make_sub(kernel, within, make_mul(kernel, positions[1], rows)));
 }
 
 static Node **find_positions(Kernel *kernel, Nodes grid, Node *const *counts, Node *number) {
@@ -154,17 +161,20 @@ static Node *open_turns(Builder *builder, const Stage *stage, Node *total, Node 
   Kernel *kernel = builder->kernel;
   const Crew *crew = stage->crew;
   int teams = stage->fills ? 1 : crew->teams;
-  Node *runs = make_sub(kernel, make_binary(kernel, IR_CDIV, total, run), unit);
-  Node *turns = make_mul(kernel, make_binary(kernel, IR_CDIV, runs, units), run);
-  Node *team = teams > 1 ? make_with(kernel, IR_DIV, make_warp_index(kernel, crew), GROUP_WARPS)
-                         : make_index(kernel, 0);
-  Node *turn = build_for(builder, make_convert(kernel, TYPE_I64, team), turns,
-                         make_index(kernel, teams), &(Loop){.name = "turn"});
+  Node *first = unit;
+  if (teams > 1) {
+    Node *team = make_with(kernel, IR_DIV, make_warp_index(kernel, crew), GROUP_WARPS);
+    first = make_add(kernel, first, make_mul(kernel, make_convert(kernel, TYPE_I64, team), units));
+  }
+  Node *turn = build_for(builder, make_with(kernel, IR_MAX, first, 0),
+                         make_binary(kernel, IR_CDIV, total, run),
+                         make_with(kernel, IR_MUL, units, teams), &(Loop){.name = "turn"});
   *builder = builder_in(builder, turn->regions[0]);
-  Node *within = take_digit(kernel, &turn, run);
-  Node *first = make_mul(kernel, make_add(kernel, make_mul(kernel, turn, units), unit), run);
-  Node *number = make_with(kernel, IR_MAX, make_add(kernel, first, within), 0);
-  if (!is_constant(run)) *builder = build_when(builder, make_binary(kernel, IR_LT, number, total));
+  if (is_integer_constant(run, 1)) return turn;
+  first = make_with(kernel, IR_MAX, make_mul(kernel, turn, run), 0);
+  Node *end = make_binary(kernel, IR_MIN, make_add(kernel, first, run), total);
+  Node *number = build_for(builder, first, end, make_index(kernel, 1), &(Loop){.name = "tile"});
+  *builder = builder_in(builder, number->regions[0]);
   return number;
 }
 
@@ -187,7 +197,9 @@ static void map_crew(Kernel *kernel, Node *stage, Nodes grid, Node **counts, Nod
   stage->operands[0] = blocks;
   total = make_binary(kernel, IR_DIV, total, size);
   Node *unit = make_leaf(kernel, IR_BLOCK_INDEX, TYPE_I64, 0, (Range){0, INT32_MAX, 0});
-  Node *rank = take_digit(kernel, &unit, size), *units = make_binary(kernel, IR_DIV, blocks, size);
+  Node *spare = make_with(kernel, IR_SUB, size, 1), *rank = make_and(kernel, unit, spare);
+  Node *units = make_with(kernel, IR_MAX, make_binary(kernel, IR_DIV, blocks, size), 1);
+  unit = make_binary(kernel, IR_SHR, unit, spare);
   bool folds = crew->is_uneven && crew->teams == 1;
   Node *run = folds ? make_select(kernel, make_binary(kernel, IR_LT, units, total),
                                   make_index(kernel, 2), one)

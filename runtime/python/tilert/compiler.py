@@ -26,7 +26,9 @@ def find_tilec() -> str:
 def compile_source(path: Path, device: Device, flags: Sequence[str]) -> bytes:
     with tempfile.TemporaryDirectory(prefix="tilert-") as folder:
         output = Path(folder, "module.so" if device.is_host else "module.ptx")
-        command = [find_tilec(), str(path), "--arch", device.arch, "-o", str(output), *flags]
+        # Code for this very GPU may use the instructions that later ones lack.
+        arch = "sm_90a" if device.arch == "sm_90" else device.arch
+        command = [find_tilec(), str(path), "--arch", arch, "-o", str(output), *flags]
         try:
             done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         except OSError as error:
