@@ -301,13 +301,25 @@ static tilert_status encode_map(const Cuda *cuda, const Map *map, const uint64_t
   if (!map->steps[0]) {
     sides[map->line_dimension] = (uint32_t)map->lines;
     return DRIVER(cuTensorMapEncodeTiled, encoded, type, rank, address, extents, strides, sides,
-                  steps, 0, swizzle, DRIVER_FETCH_256, 0);
+                  steps, 0, swizzle, DRIVER_FETCH_128, 0);
   }
   int ends[4];
   for (int i = 0; i < 4; i++) ends[i] = (int)corners[i];
   for (int i = 0; i < 2; i++) steps[1 + i] = (uint32_t)map->steps[i];
   return DRIVER(cuTensorMapEncodeIm2col, encoded, type, rank, address, extents, strides, ends,
-                ends + 2, length, (uint32_t)map->lines, steps, 0, swizzle, DRIVER_FETCH_256, 0);
+                ends + 2, length, (uint32_t)map->lines, steps, 0, swizzle, DRIVER_FETCH_128, 0);
+}
+
+static tilert_status launch_piece(const Cuda *cuda, void *stream, const Stage *stage,
+                                  unsigned blocks, void **pointers) {
+  unsigned threads = (unsigned)stage->threads, bytes = (unsigned)stage->shared_bytes;
+  if (!stage->starts_early) {
+    return DRIVER(cuLaunchKernel, stage->function, blocks, 1, 1, threads, 1, 1, bytes, stream,
+                  pointers, NULL);
+  }
+  LaunchAttribute early = {DRIVER_LAUNCH_EARLY, {1}};
+  LaunchDescription launch = {{blocks, 1, 1}, {threads, 1, 1}, bytes, stream, &early, 1};
+  return DRIVER(cuLaunchKernelEx, (const CudaLaunch *)&launch, stage->function, pointers, NULL);
 }
 
 static tilert_status launch_in_pieces(const Cuda *cuda, void *stream, const Stage *stage,
@@ -322,8 +334,7 @@ static tilert_status launch_in_pieces(const Cuda *cuda, void *stream, const Stag
   for (int64_t first = 0, piece; first < blocks; first += piece) {
     piece = blocks - first < MAX_GRID_BLOCKS ? blocks - first : MAX_GRID_BLOCKS;
     arguments[stage->parameter_count] = (uint64_t)first;
-    TRY(DRIVER(cuLaunchKernel, stage->function, (unsigned)piece, 1, 1, (unsigned)stage->threads, 1,
-               1, (unsigned)stage->shared_bytes, stream, pointers, NULL));
+    TRY(launch_piece(cuda, stream, stage, (unsigned)piece, pointers));
   }
   return TILERT_OK;
 }

@@ -18,6 +18,20 @@ typedef struct CUgraphExec_st *CudaExecutable;
 typedef struct CUgraphNode_st *CudaNode;
 typedef struct CUuserObject_st *CudaUserObject;
 typedef struct CUtensorMap_st CudaMap;
+typedef struct CUlaunchConfig_st CudaLaunch;
+
+// What a `CudaLaunch` holds, and one of its attributes.
+typedef struct {
+  CudaEnum name;
+  _Alignas(8) int value[16];
+} LaunchAttribute;
+
+typedef struct {
+  unsigned grid[3], block[3], shared_bytes;
+  CudaStream stream;
+  LaunchAttribute *attributes;
+  unsigned attribute_count;
+} LaunchDescription;
 
 // clang-format off
 #define DRIVER_CONSTANTS(X) /* value, cuda.h's name */                                   \
@@ -51,7 +65,8 @@ typedef struct CUtensorMap_st CudaMap;
   X(DRIVER_SWIZZLE_32,          1,   CU_TENSOR_MAP_SWIZZLE_32B)                          \
   X(DRIVER_SWIZZLE_64,          2,   CU_TENSOR_MAP_SWIZZLE_64B)                          \
   X(DRIVER_SWIZZLE_128,         3,   CU_TENSOR_MAP_SWIZZLE_128B)                         \
-  X(DRIVER_FETCH_256,           3,   CU_TENSOR_MAP_L2_PROMOTION_L2_256B)                 \
+  X(DRIVER_FETCH_128,           2,   CU_TENSOR_MAP_L2_PROMOTION_L2_128B)                 \
+  X(DRIVER_LAUNCH_EARLY,        6,   CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) \
   X(DRIVER_NON_BLOCKING,        1,   CU_STREAM_NON_BLOCKING)                             \
   X(DRIVER_CAPTURE_ACTIVE,      1,   CU_STREAM_CAPTURE_STATUS_ACTIVE)                    \
   X(DRIVER_CAPTURE_INVALIDATED, 2,   CU_STREAM_CAPTURE_STATUS_INVALIDATED)               \
@@ -85,6 +100,7 @@ typedef struct CUtensorMap_st CudaMap;
   X(cuMemsetD8Async, CudaAddress, unsigned char, size_t, CudaStream)                           \
   X(cuLaunchKernel, CudaFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,  \
     unsigned, CudaStream, void **, void **)                                                    \
+  X(cuLaunchKernelEx, const CudaLaunch *, CudaFunction, void **, void **)                      \
   X(cuStreamCreate, CudaStream *, unsigned)                                                    \
   X(cuStreamDestroy_v2, CudaStream)                                                            \
   X(cuStreamSynchronize, CudaStream)                                                           \

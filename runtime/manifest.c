@@ -265,6 +265,7 @@ static void read_stage(Reader *reader) {
   stage->threads = take_int(reader, 0, 1 << 16);
   stage->parameter_count = take_int(reader, 0, MAX_STAGE_PARAMETERS);
   if (tilert_has_field(reader->fields)) stage->shared_bytes = take_int(reader, 0, INT_MAX);
+  stage->starts_early = tilert_take_word(reader->fields, "early");
   stage->maps = reader->maps;
 }
 

@@ -57,6 +57,7 @@ typedef struct {
   int entry, threads, parameter_count, shared_bytes, map_count;
   const char *symbol;
   const Map *maps;
+  bool starts_early;  // it waits for the launch before it by itself
   // The back end's.
   void *function;
   atomic_bool was_brief;  // its last launch on the CPU was not worth waking the pool for

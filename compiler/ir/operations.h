@@ -126,7 +126,7 @@ enum {
   /* tile may follow: the carried values then first take in the earlier tiles, of other blocks. */ \
   X(IR_SCAN, "scan", VARIADIC, 1, READS | WRITES | TOGETHER)                                       \
   /* Threads. Wide accesses move `number` elements (1, 2, 4, ...) aligned to their whole size. */  \
-  X(IR_LOAD_WIDE,  "load_wide",  3,        0, READS)  /* buffer, offset, mask; any value if masked */   \
+  X(IR_LOAD_WIDE,  "load_wide",  3,        0, READS)  /* buffer, offset, mask; zeros if masked */       \
   X(IR_STORE_WIDE, "store_wide", VARIADIC, 0, WRITES) /* buffer, offset, mask, values */           \
   /* Buffer, two wide loads, an i32 count: the elements from that one on, as if loaded. */         \
   X(IR_SHIFT_WIDE, "shift_wide", 4,        0, 0)                                                   \
@@ -169,6 +169,8 @@ enum {
   X(IR_AWAIT_BOXES,  "await_boxes",  0, 0, EFFECT | TOGETHER) /* all but `number` stores have read */ \
   X(IR_AWAIT_COPIES, "await_copies", 0, 0, EFFECT)                                                 \
   X(IR_PUBLISH,      "publish",      0, 0, EFFECT) /* earlier stores, to boxes and groups' products */ \
+  /* Waits for the launch before this one, and lets the next start up to its own such wait. */     \
+  X(IR_FOLLOW,          "follow",          0, 0, EFFECT)                                           \
   X(IR_WARP_BARRIER,    "warp_barrier",    0, 0, EFFECT | TOGETHER)                                \
   X(IR_CLUSTER_BARRIER, "cluster_barrier", 0, 0, EFFECT | TOGETHER)
 // clang-format on

@@ -151,6 +151,7 @@ static const char *plain_text(const Emitter *emitter, const Node *statement) {
                           "cp.async.bulk.wait_group.read %d; bar.warp.sync 0xffffffff;", number);
     case IR_AWAIT_COPIES: return "cp.async.wait_all;";
     case IR_PUBLISH: return "fence.proxy.async.shared::cta;";
+    case IR_FOLLOW: return "griddepcontrol.launch_dependents; griddepcontrol.wait;";
     case IR_WARP_BARRIER: return "bar.warp.sync 0xffffffff;";
     default:
       INVARIANT(statement->operation == IR_CLUSTER_BARRIER, "a stage holds a '%s'",

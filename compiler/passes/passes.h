@@ -58,7 +58,7 @@ PassFunction limit_registers;
 PassFunction schedule_products;
 PassFunction lower_products;
 PassFunction accumulate_in_place;
-PassFunction copy_in_flight;
+PassFunction copy_directly;
 PassFunction overlap_products;
 PassFunction place_waits;
 PassFunction share_registers;

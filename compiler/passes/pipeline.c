@@ -75,7 +75,7 @@ static const Pass passes[] = {
 
   {"distribute",           GPU,             distribute},
   {"widen-accesses",       GPU,             widen_accesses},
-  {"copy-in-flight",       GPU,             copy_in_flight},
+  {"copy-directly",        GPU,             copy_directly},
   {"overlap-products",     GPU,             overlap_products},
   {"place-waits",          GPU,             place_waits},
   {"share-registers",      GPU,             share_registers},

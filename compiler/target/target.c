@@ -90,7 +90,7 @@ static bool describe_host(const char *name, Target *target) {
 static void describe_products(Target *target) {
   int generation = target->generation;
   target->has_groups = !strcmp(target->processor, "sm_90a");
-  target->has_copy_engine = generation >= 90;
+  target->has_copy_engine = target->starts_early = generation >= 90;
   target->copies_in_flight = generation >= 80;
   target->most_shared_bytes = (target->has_groups ? 227 : generation >= 80 ? 99 : 64) * KIB;
   target->matrix_types = 1U << TYPE_F16 | 1U << TYPE_I8 | 1U << TYPE_U8;

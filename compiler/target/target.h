@@ -47,6 +47,7 @@ typedef struct {
   unsigned matrix_types;  // a bit for each `Type` that a warp's matrix instructions take
   bool has_groups;        // asynchronous products, multicast, and registers that change hands
   bool copies_in_flight;  // from global to shared memory, without a thread's registers
+  bool starts_early;      // a launch may begin while the one before it ends
   bool has_copy_engine;   // which moves boxes
 } Target;
 

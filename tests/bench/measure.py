@@ -1,6 +1,7 @@
 """Fills a workload's row: each kernel and peer is checked against PyTorch, and then timed."""
 
 import math
+import statistics
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -18,10 +19,12 @@ from tests.bench.table import UNDER_WAY, Row, Timing, failure
 from tests.bench.workloads import ALL_OFFSET, ARITHMETIC_SUITES, INPUTS_OFFSET, Workload
 
 T = TypeVar("T")
+Cell = tuple[dict[str, Timing], str, Callable[[], Timing]]  # its place in a row, and its timer
 
 DEVICE = "cuda"
 TOLERANCES = {torch.bfloat16: 2**-5, torch.float16: 2**-8, torch.float32: 1e-4}
 POISON = 77
+ROUNDS = 6
 
 load = cache(tilert.load)
 torch.backends.cudnn.benchmark = True
@@ -121,6 +124,22 @@ def attempt(time: Callable[[], T]) -> T | str:
         return failure(error)
 
 
+def take_turns(row: Row, rivals: list[Cell]) -> Iterator[Row]:
+    """Matrix units run into the GPU's power limit, so who goes first, on a cool chip, wins.
+
+    Each cell becomes the median of several rounds, whose order goes back and forth.
+    """
+    sound = [rival for rival in rivals if not isinstance(rival[0][rival[1]], str)]
+    times: dict[str, list[Timing]] = {name: [] for _, name, _ in sound}
+    for number in range(ROUNDS):
+        for _, name, time in sound if number % 2 else reversed(sound):
+            times[name].append(attempt(time))
+            yield row
+    for cells, name, _ in sound:
+        failures = [time for time in times[name] if isinstance(time, str)]
+        cells[name] = failures[0] if failures else statistics.median(map(float, times[name]))
+
+
 def fill_row(
     row: Row,
     workload: Workload,
@@ -149,10 +168,13 @@ def fill_row(
         yield row
         cells[name] = attempt(time)
 
-    for name, module in modules.items():
-        yield from fill(row.ours, name, partial(time_module, name, module))
+    rivals: list[Cell] = [(row.ours, n, partial(time_module, n, m)) for n, m in modules.items()]
     for name, peer in peers_of(workload.kind, workload.element, peers).items():
-        yield from fill(row.peers, name, partial(trial.time_peer, peer))
+        rivals.append((row.peers, name, partial(trial.time_peer, peer)))
+    for rival in rivals:
+        yield from fill(*rival)
+    if workload.suite in ARITHMETIC_SUITES:
+        yield from take_turns(row, rivals)
     for name, kernel in pinned.items():
         yield from fill(row.configurations, name, partial(trial.time_kernel, kernel))
     yield row

@@ -12,4 +12,16 @@ DRIVER_CONSTANTS(SAME_CONSTANT)
 #define SAME_FUNCTION(name, ...) \
   _Static_assert(__builtin_types_compatible_p(__typeof__(name), CudaResult(__VA_ARGS__)), #name);
 DRIVER_FUNCTIONS(SAME_FUNCTION)
+
+_Static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute) &&
+                   offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value),
+               "LaunchAttribute");
+_Static_assert(sizeof(LaunchDescription) == sizeof(CUlaunchConfig) &&
+                   offsetof(LaunchDescription, shared_bytes) ==
+                       offsetof(CUlaunchConfig, sharedMemBytes) &&
+                   offsetof(LaunchDescription, stream) == offsetof(CUlaunchConfig, hStream) &&
+                   offsetof(LaunchDescription, attributes) == offsetof(CUlaunchConfig, attrs) &&
+                   offsetof(LaunchDescription, attribute_count) ==
+                       offsetof(CUlaunchConfig, numAttrs),
+               "LaunchDescription");
 #endif

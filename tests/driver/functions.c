@@ -287,6 +287,16 @@ CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_
                                   block_x * block_y * block_z, parameters));
 }
 
+CudaResult cuLaunchKernelEx(const CudaLaunch *launch, CudaFunction function, void **parameters,
+                            void **extra) {
+  const LaunchDescription *own = (const LaunchDescription *)launch;
+  stand_in.early_launches +=
+      own->attribute_count == 1 && own->attributes->name == DRIVER_LAUNCH_EARLY;
+  return cuLaunchKernel(function, own->grid[0], own->grid[1], own->grid[2], own->block[0],
+                        own->block[1], own->block[2], own->shared_bytes, own->stream, parameters,
+                        extra);
+}
+
 CudaResult cuStreamCreate(CudaStream *stream, unsigned flags) {
   (void)flags;
   SERVE(NEEDS_CONTEXT, (*stream = create_stream(), count_object(1)));

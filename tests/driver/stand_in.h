@@ -35,7 +35,7 @@ typedef struct {
   long failing_call;                              // counts down; the call that takes it to 0 fails
   bool discards_launches;                         // for timing the host's side alone
   // What it has seen.
-  int prefetched_to, maps;
+  int prefetched_to, maps, early_launches;
   const char *mistake;  // the first, or NULL
   int live_objects;     // allocations, modules, streams, events and references to contexts
 } StandIn;

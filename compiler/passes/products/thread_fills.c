@@ -23,6 +23,7 @@ typedef struct {
   int step, lines;   // between a thread's lines, and how many it has in a batch
   int batches;       // of a panel
   Node *element;     // the innermost axis
+  Node *counts[2];
 } Fill;
 
 static Node *open_axis(Builder *builder, const char *name, int count, int warp_width) {
@@ -78,10 +79,8 @@ static Node *build_value(Fill *fill, Builder *builder, Node *line, Node *positio
   if (value->operation == IR_NARROW && value->number == fill->operand->buffer->element &&
       value->operands[0]->type == value->type)
     value = value->operands[0];
-  Node *counts[2];
-  for (int i = 0; i < 2; i++) counts[i] = rewrite_value(fill->outer, loop_count(fill->loops[i]));
-  Node *exists = make_and(kernel, make_binary(kernel, IR_LT, line, counts[DOWN]),
-                          share_bound(fill, position, counts[ALONG]));
+  Node *exists = make_and(kernel, make_binary(kernel, IR_LT, line, fill->counts[DOWN]),
+                          share_bound(fill, position, fill->counts[ALONG]));
   Node *choice = build_if(builder, exists, value->type);
   Rewriter rewriter = {builder_in(builder, choice->regions[0]), NULL, rewrite_factor,
                        .state = fill};
@@ -158,6 +157,19 @@ static bool share_among_threads(Fill *fill) {
   return is_copied;
 }
 
+static void build_batches(Fill *fill, Builder builder, Node *slot, bool unrolls) {
+  Kernel *kernel = builder.kernel;
+  int count = fill->batches * fill->panels->length / panel_length(fill->panels);
+  if (unrolls || count == 1) {
+    for (int i = 0; i < count; i++) build_batch(fill, builder, slot, make_index(kernel, i));
+    return;
+  }
+  Node *batch =
+      build_counted(&builder, make_index(kernel, count), &(Loop){.name = "batch", .walks = true});
+  build_batch(fill, builder_in(&builder, batch->regions[0]), slot, batch);
+}
+
+// A full tile has a way of its own, since a thread has few masks, and would wait for each load.
 void fill_by_threads(Design *design, Rewriter *outer, const Operand *operand, Node *slot) {
   Kernel *kernel = design->kernel;
   Fill fill = {design, outer, operand, operand->buffer->panels, .vector = 1};
@@ -165,12 +177,18 @@ void fill_by_threads(Design *design, Rewriter *outer, const Operand *operand, No
   fill.loops[fill.panels->is_turned ? ALONG : DOWN] = operand->factor->axis;
   bool is_copied = share_among_threads(&fill);
   demand_alignment(&fill);
-  int count = fill.batches * fill.panels->length / panel_length(fill.panels);
-  if (is_copied || count == 1) {
-    for (int i = 0; i < count; i++) build_batch(&fill, outer->builder, slot, make_index(kernel, i));
-    return;
+  Node *is_full = make_bool(kernel, true);
+  for (int i = 0; i < 2; i++) {
+    fill.counts[i] = rewrite_value(outer, loop_count(fill.loops[i]));
+    is_full = make_and(kernel, is_full,
+                       make_with(kernel, IR_EQ, fill.counts[i], loop_bound(fill.loops[i])));
   }
-  Node *batch = build_counted(&outer->builder, make_index(kernel, count),
-                              &(Loop){.name = "batch", .walks = true});
-  build_batch(&fill, builder_in(&outer->builder, batch->regions[0]), slot, batch);
+  Builder builder = outer->builder;
+  if (!is_constant(is_full)) {
+    Node *choice = build_if(&builder, is_full, TYPE_VOID);
+    build_batches(&fill, builder_in(&builder, choice->regions[1]), slot, false);
+    builder = builder_in(&builder, choice->regions[0]);
+    for (int i = 0; i < 2; i++) fill.counts[i] = make_index(kernel, loop_bound(fill.loops[i]));
+  }
+  build_batches(&fill, builder, slot, is_copied);
 }

@@ -241,7 +241,10 @@ static void multiply_by_fma(const Contract *contract) {
       }
     }
     // The stores keep the steps in order, and so keep few factors in the registers.
-    for (int i = 0, at = 0; i < results; i++, at += 2) {
+    // Rows go back and forth, so that neighbouring `fma`s always share a register.
+    for (int turn = 0; turn < results; turn++) {
+      int across = values[1].count, row = turn / across, column = turn % across;
+      int i = row * across + (row % 2 ? across - 1 - column : column), at = 2 * i;
       Node *term = make_mul(kernel, values[0].items[i / values[1].count],
                             values[1].items[i % values[1].count]);
       totals.items[i] = make_add(kernel, totals.items[i], term);

@@ -1,5 +1,5 @@
 // Where a filler only moves a vector to a tile, or writes zeros in its place, it starts a copy and
-// goes on.
+// goes on. Where it cannot, it at least stores the bits as they came: a masked load gives zeros.
 //   before:  w = load_wide.8 a, i, exists;  store_wide.8 tile, j, true, exists ? element.0(w) : 0,
 //   ... after:   copy.8 tile, j, a, i, exists
 #include "compiler/analysis/nest.h"
@@ -18,7 +18,16 @@ static Node *without_zeros(Kernel *kernel, Node *value, Node **mask) {
   return value;
 }
 
-static void replace_store(Kernel *kernel, Node *store) {
+static void drop_selects(Kernel *kernel, const Node *store) {
+  for (int i = 0; i < (int)store->number; i++) {
+    Node *mask, *value = without_zeros(kernel, access_values(store)[i], &mask);
+    if (value->operation == IR_ELEMENT && value->operands[0]->operation == IR_LOAD_WIDE &&
+        value->operands[0]->operands[2] == mask)
+      access_values(store)[i] = value;
+  }
+}
+
+static void start_copy(Kernel *kernel, Node *store) {
   int count = (int)store->number;
   Node *values[CHUNK_BYTES], *masks[CHUNK_BYTES] = {0};
   for (int i = 0; i < count; i++) {
@@ -38,14 +47,15 @@ static void replace_store(Kernel *kernel, Node *store) {
   remove_statement(store);
 }
 
-bool copy_in_flight(Compilation *compilation, Kernel *kernel) {
+bool copy_directly(Compilation *compilation, Kernel *kernel) {
   Nodes stages = collect_tiled_stages(kernel);
-  for (int i = 0; compilation->target->copies_in_flight && i < stages.count; i++) {
+  for (int i = 0; i < stages.count; i++) {
     if (!stages.items[i]->stage->fills) continue;
     Nodes statements = collect_within(kernel->arena, stages.items[i]);
     for (int j = 0; j < statements.count; j++) {
-      if (statements.items[j]->operation == IR_STORE_WIDE)
-        replace_store(kernel, statements.items[j]);
+      if (statements.items[j]->operation != IR_STORE_WIDE) continue;
+      drop_selects(kernel, statements.items[j]);
+      if (compilation->target->copies_in_flight) start_copy(kernel, statements.items[j]);
     }
   }
   return true;
