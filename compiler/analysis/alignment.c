@@ -6,6 +6,15 @@
 
 enum { ROUND_ZEROS = 12 };
 
+// The dividend, or the `n` of `(n + 3) / 4`, which is `n / 4` where that is whole.
+static Node *without_rounding(const Node *division) {
+  Node *dividend = division->operands[0];
+  bool rounds = division->operation == IR_DIV && dividend->operation == IR_ADD &&
+                is_constant(dividend->operands[1]) && dividend->operands[0]->range.low >= 0 &&
+                dividend->operands[1]->number < division->operands[1]->number;
+  return rounds ? dividend->operands[0] : dividend;
+}
+
 // It goes to the input where it can, as the builder then learns from it.
 Node *make_is_multiple(Kernel *kernel, Node *value, int64_t power_of_two) {
   bool by_constant = value->operand_count == 2 && is_constant(value->operands[1]);
@@ -13,7 +22,7 @@ Node *make_is_multiple(Kernel *kernel, Node *value, int64_t power_of_two) {
   bool divides = value->operation == IR_DIV || value->operation == IR_CDIV;
   if (value->range.zeros >= __builtin_ctzll((uint64_t)power_of_two)) return make_bool(kernel, true);
   if (divides && constant > 0 && constant <= 256 && !(constant & (constant - 1)))
-    return make_is_multiple(kernel, value->operands[0], power_of_two * constant);
+    return make_is_multiple(kernel, without_rounding(value), power_of_two * constant);
   if (value->operation == IR_MAX && constant == 0)
     return make_is_multiple(kernel, value->operands[0], power_of_two);
   return make_with(kernel, IR_EQ, make_with(kernel, IR_AND, value, power_of_two - 1), 0);

@@ -158,8 +158,17 @@ static Node *simplify_not(Kernel *kernel, Node *a) {
                               : make_binary(kernel, is(a, IR_LT) ? IR_LE : IR_LT, right, left);
 }
 
+static Node *without_loose_bits(Kernel *kernel, Node *sum, const Node *other) {
+  return make_with(kernel, IR_SUB, sum, loose_bits(sum, other->range.zeros));
+}
+
 static Node *simplify_comparison(Kernel *kernel, Operation operation, Node *a, Node *b) {
   if (a == b) return make_bool(kernel, operation == IR_EQ || operation == IR_LE);
+  if (operation == IR_LT && is(a, IR_DIGIT) && a->operands[1] == b) return make_bool(kernel, true);
+  if (operation == IR_LT && loose_bits(a, b->range.zeros))
+    return make_binary(kernel, IR_LT, without_loose_bits(kernel, a, b), b);
+  if (operation == IR_LE && loose_bits(b, a->range.zeros))
+    return make_binary(kernel, IR_LE, a, without_loose_bits(kernel, b, a));
   if (a->type != TYPE_BOOL || !is_constant(b)) return NULL;
   return is_integer_constant(b, operation == IR_EQ) ? a : make_not(kernel, a);
 }

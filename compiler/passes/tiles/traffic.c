@@ -136,6 +136,13 @@ static int rank_of(Kernel *kernel, const Node *access) {
   return access->operands[0]->buffer->space == SPACE_SHARED ? 1 : is_reread(kernel, access) ? 2 : 3;
 }
 
+// Each vector of fused rows costs divisions, which is more than a load loses by coming in halves.
+static bool may_come_in_halves(Kernel *kernel, const Node *access, const Node *axis) {
+  Nodes rows = {0};
+  double slope = slope_along(kernel, access_offset(kernel, access), axis, &rows);
+  return access->operation == IR_LOAD && slope == 2 && rows.count;
+}
+
 int best_vector(Kernel *kernel, const Target *target, const Node *axis, bool may_assume) {
   Nodes accesses = accesses_in(kernel, axis);
   double total = flow_along(kernel, axis).bytes;
@@ -146,7 +153,8 @@ int best_vector(Kernel *kernel, const Target *target, const Node *axis, bool may
     gathers += isnan(slope) && access->operands[0]->buffer->space == SPACE_GLOBAL;
     regular += is_near(slope);
     if (!is_near(slope) || slope < 0 || 16 * bytes_moved(kernel, access) < total) continue;
-    int vector = vector_for(target, access, slope), rank = rank_of(kernel, access);
+    int vector = vector_for(target, access, may_come_in_halves(kernel, access, axis) ? 1 : slope);
+    int rank = rank_of(kernel, access);
     bool stores_fields = access->operation == IR_STORE && slope > 1;
     while (vector > 1 &&
            (stores_fields || !can_be_aligned(kernel, target, access, axis, vector, may_assume)))
