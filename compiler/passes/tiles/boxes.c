@@ -56,7 +56,7 @@ static int64_t step_of(const Shape *shape, int position) {
 }
 
 // Gives a box that holds just this access, or none.
-static Box open_box(Kernel *kernel, Node *access) {
+static Box open_box(Kernel *kernel, Node *access, int64_t least_store_step) {
   Box box = {0};
   Shape shape;
   if (!may_move_wide(access) || access->operands[0]->operation != IR_TENSOR ||
@@ -75,7 +75,7 @@ static Box open_box(Kernel *kernel, Node *access) {
     while (shape.run < shape.axes.count && step_of(&shape, shape.run) != 1) shape.run++;
     if (shape.run == shape.axes.count || loop_bound(lanes) < FEWEST_TURNED) return box;
     step = 1;
-  } else if (access->operation != IR_STORE || step <= 1) {
+  } else if (access->operation != IR_STORE || step < least_store_step) {
     return box;
   }
   if (step * bytes * loop_bound(shape.axes.items[shape.run]) < SHORTEST_RUN) return box;
@@ -138,26 +138,52 @@ static bool keeps_order(Kernel *kernel, const Box *box) {
   return true;
 }
 
-void stage_boxes(Kernel *kernel, const Target *target, const Node *stage) {
-  Nodes statements = collect_statements(kernel->arena, stage->regions[0]);
-  int64_t room = target->shared_bytes - SPARE_BYTES;
-  Boxes boxes = {0}, chosen = {0};
+static Boxes find_boxes(Kernel *kernel, const Node *owner, int64_t least_store_step) {
+  Nodes statements = collect_statements(kernel->arena, owner->regions[0]);
+  Boxes boxes = {0};
   for (int i = 0; i < statements.count; i++) {
-    Node *statement = statements.items[i];
-    if (statement->operation == IR_ARRAY && !is_private(statement)) room -= array_bytes(statement);
-    Box own = open_box(kernel, statement);
+    Box own = open_box(kernel, statements.items[i], least_store_step);
     if (own.shapes.count) add_to_boxes(kernel, &boxes, own);
   }
+  return boxes;
+}
 
+static int64_t room_in(Kernel *kernel, const Target *target, const Node *stage) {
+  Nodes statements = collect_statements(kernel->arena, stage->regions[0]);
+  int64_t room = target->shared_bytes - SPARE_BYTES;
+  for (int i = 0; i < statements.count; i++) {
+    const Node *node = statements.items[i];
+    if (node->operation == IR_ARRAY && !is_private(node)) room -= array_bytes(node);
+    // Each thread leaves a scan's total there.
+    for (int part = 0; node->operation == IR_SCAN && part < node->combiner->count; part++)
+      room -= (int64_t)stage->stage->threads * type_bytes(node->operands[part]->buffer->element);
+  }
+  return room;
+}
+
+static Boxes keep_possible(Kernel *kernel, const Target *target, const Node *stage, Boxes boxes) {
+  int64_t room = room_in(kernel, target, stage);
+  Boxes chosen = {0};
   for (int i = 0; i < boxes.count; i++) {
     const Box *box = &boxes.items[i];
     int64_t bytes = box_bytes(target, box);
     if (bytes > room || bytes > (int64_t)MOST_PER_THREAD * stage->stage->threads ||
-
         (!tensor_of(box)->buffer->read_only && !(has_every_field(box) && keeps_order(kernel, box))))
       continue;
     room -= bytes;
     APPEND(kernel->arena, chosen, *box);
   }
-  for (int i = 0; i < chosen.count; i++) move_to_shared(kernel, target, &chosen.items[i]);
+  return chosen;
+}
+
+void stage_boxes(Kernel *kernel, const Target *target, const Node *stage) {
+  Boxes boxes = keep_possible(kernel, target, stage, find_boxes(kernel, stage, 2));
+  for (int i = 0; i < boxes.count; i++) move_to_shared(kernel, target, &boxes.items[i]);
+}
+
+bool stage_all_stores(Kernel *kernel, const Target *target, const Node *axis) {
+  Boxes boxes = find_boxes(kernel, axis, 1);
+  if (keep_possible(kernel, target, stage_around(axis), boxes).count < boxes.count) return false;
+  for (int i = 0; i < boxes.count; i++) move_to_shared(kernel, target, &boxes.items[i]);
+  return true;
 }

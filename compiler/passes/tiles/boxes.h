@@ -26,6 +26,9 @@ typedef struct {
 } Box;
 
 void stage_boxes(Kernel *kernel, const Target *target, const Node *stage);
+// Boxes for an axis's contiguous stores too. False, and nothing changes, if one cannot have its
+// box.
+bool stage_all_stores(Kernel *kernel, const Target *target, const Node *axis);
 
 // box_copies.c
 int64_t box_bytes(const Target *target, const Box *box);

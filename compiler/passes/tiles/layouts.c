@@ -73,7 +73,8 @@ static void choose_vector(const Planner *planner, Nest *nest) {
   Share *share = &nest->shares[0];
   int64_t vector = best_vector(planner->kernel, planner->target, share->loop, planner->may_assume);
   int64_t asked = share->loop->loop->vector, elements = 1;
-  bool is_misaligned = vector == 1 && share->score > 0 && !planner->may_assume;
+  bool is_misaligned = vector == 1 && share->score > 0 && !planner->may_assume &&
+                       share->loop->loop->carries != CARRIES_SCAN;
   for (int i = 0; i < nest->count; i++) elements *= nest->shares[i].remaining;
   int64_t threads = (int64_t)nest->lanes * layout_extent(&nest->warps);
   while (vector > 1 && (share->remaining % vector || vector * threads > elements)) vector /= 2;

@@ -3,6 +3,7 @@
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/passes/tiles/boxes.h"
 #include "compiler/passes/tiles/traffic.h"
 #include "compiler/passes/tiles/views.h"
 
@@ -186,6 +187,19 @@ static void peel(Row *row) {
   for (int i = 0; i < row->twins.count; i++) peel_axis(row, row->twins.items[i]);
 }
 
+// A scan takes a round of shuffles for each vector, so its threads keep their vectors at any
+// address. It cannot be cut, but the boxes of its results can.
+static bool keep_vectors(Kernel *kernel, const Target *target, Node *axis) {
+  if (axis->loop->carries != CARRIES_SCAN || axis_around(axis)) return false;
+  int vector = target->widest_access / flow_along(kernel, axis).element_bytes;
+  int64_t threads = stage_around(axis)->stage->threads;
+  if (vector < 2 || loop_bound(axis) % (vector * threads) ||
+      !stage_all_stores(kernel, target, axis))
+    return false;
+  axis->loop->vector = vector;
+  return true;
+}
+
 Node *peel_rows(Kernel *kernel, const Target *target, const Node *stage, bool loads_in_step) {
   Nodes statements = collect_statements(kernel->arena, stage->regions[0]);
   Node *condition = NULL;
@@ -200,8 +214,12 @@ Node *peel_rows(Kernel *kernel, const Target *target, const Node *stage, bool lo
       APPEND(kernel->arena, row.twins, twin);
       map_put(kernel->arena, &seen, twin, twin);
     }
-    if (contiguous_axis(kernel, axis) != axis || !survey_row(&row)) continue;
-    peel(&row);
+    if (contiguous_axis(kernel, axis) != axis) continue;
+    if (survey_row(&row)) {
+      peel(&row);
+    } else if (!keep_vectors(kernel, target, axis)) {
+      continue;
+    }
     condition = row.condition;
   }
   return condition;

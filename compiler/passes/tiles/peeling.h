@@ -4,7 +4,8 @@
 //   after:   axis j in body { y[aligned + j] = f(x[start + head + j]); }
 //            axis e in 4 * vector { the same, for the elements before and after }
 // Each end is at least a vector long. So a load that is out of step with the stores can read the
-// two aligned vectors around its own, and stay inside its row.
+// two aligned vectors around its own, and stay inside its row. A scan's axis stays whole,
+// and its stores go through a box.
 #ifndef COMPILER_PASSES_TILES_PEELING_H
 #define COMPILER_PASSES_TILES_PEELING_H
 
