@@ -69,6 +69,18 @@ static void add_flat(Chooser *chooser, Node *condition_or_null) {
   add_rung(chooser, condition_or_null, (Rung){.along = clamp(chooser->elements, 1, most)});
 }
 
+// The second schedule takes a piece of several gathered rows, which needs no divisions.
+static void add_map(Chooser *chooser) {
+  enum { ROWS = 8 };
+  int64_t along = chooser->elements / ROWS;
+  if (chooser->pattern->gathers_rows && chooser->kernel->schedule == 1) {
+    add_flat(chooser, at_most(chooser, count_of(chooser, chooser->pattern->along), along - 1));
+    add_rung(chooser, NULL, (Rung){.across = ROWS, .along = along});
+  } else {
+    add_flat(chooser, NULL);
+  }
+}
+
 static void add_stencil(Chooser *chooser) {
   const Pattern *pattern = chooser->pattern;
   add_flat(chooser, at_most(chooser, count_of(chooser, pattern->along), 64));
@@ -161,12 +173,20 @@ static Node *wants_split(const Chooser *chooser, int64_t grid, int64_t length) {
                   make_not(chooser->kernel, is_short));
 }
 
+// A block loads nothing while it works on rows that it keeps, so it asks for later ones.
+static int64_t pipeline_of_rows(const Chooser *chooser, int64_t step) {
+  const Pattern *pattern = chooser->pattern;
+  if (step > 4 * ROW_OF_A_BLOCK) return 2;
+  if (pattern->passes.count < 2 || pattern->in_order.count || step > ROW_OF_A_BLOCK) return 0;
+  return by_schedule(chooser, step > 4096 ? 3 : 5, 0);
+}
+
 static void add_rows(Chooser *chooser, Node *condition_or_null, int64_t step, int64_t elements) {
   step = fitted_step(chooser, step);
   add_rung(chooser, condition_or_null,
            (Rung){.along = clamp(elements / step, 1, 512),
                   .step = step,
-                  .pipeline = step > 4 * ROW_OF_A_BLOCK ? 2 : 0});
+                  .pipeline = elements > 1 ? pipeline_of_rows(chooser, step) : 0});
 }
 
 static void add_serial_passes(Chooser *chooser, int64_t longest) {
@@ -284,8 +304,14 @@ static void add_columns(Chooser *chooser) {
   wide.step = elements / wide.along;
   wide.pass_parts = 256;
   add_split(chooser, wants_split(chooser, 8 * wide.along, 4 * wide.step), wide, elements);
-  wide.pass_parts = by_schedule(chooser, 32, 8);
-  add_split(chooser, wants_split(chooser, FEW_ROWS * wide.along, 4 * wide.step), wide, elements);
+  // Blocks that do not all fit the device at once leave it half empty at the end, so the second
+  // schedule has a quarter as many.
+  int64_t wider = by_schedule(chooser, 1, 4);
+  add_split(chooser, wants_split(chooser, FEW_ROWS * wide.along, 4 * wide.step),
+            (Rung){.along = fitted(wider * wide.along, columns),
+                   .across = wide.across,
+                   .pass_parts = by_schedule(chooser, 32, 16)},
+            wider * elements);
   wide.pass_parts = 0;
   add_rung(chooser, NULL, wide);
 }
@@ -313,7 +339,7 @@ static void add_product(Chooser *chooser) {
 
 static void add_rungs(Chooser *chooser) {
   switch (chooser->pattern->kind) {
-    case PATTERN_MAP: add_flat(chooser, NULL); break;
+    case PATTERN_MAP: add_map(chooser); break;
     case PATTERN_STENCIL: add_stencil(chooser); break;
     case PATTERN_TRANSPOSE: add_transpose(chooser); break;
     case PATTERN_SCATTER: add_scatter(chooser); break;

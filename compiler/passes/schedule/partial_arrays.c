@@ -20,7 +20,9 @@ enum {
   ALL_ELEMENTS = 1 << 24,   // and of all the parts'
   BLOCK_ELEMENTS = 4096,    // parts with fewer share a block
   BLOCKS_PER_PROCESSOR = 4,
-  HOST_PARTS = 64,  // fixed, so that the bits do not depend on the number of threads
+  BLOCKS_WITH_OWN = 2,  // whose arrays fill a processor's registers
+  ROWS_AHEAD = 2,       // that so few blocks must fetch, to keep memory busy
+  HOST_PARTS = 64,      // fixed, so that the bits do not depend on the number of threads
 };
 
 typedef struct {
@@ -108,7 +110,7 @@ static Node *count_elements(const Cut *cut) {
   return largest;
 }
 
-static Node *count_parts(const Cut *cut, Node *elements) {
+static Node *count_parts(const Cut *cut, Node *elements, Node *fits) {
   Kernel *kernel = cut->kernel;
   elements = make_with(kernel, IR_MAX, elements, 1);
   int64_t asked = cut->rows.items[0]->loop->parts;
@@ -116,9 +118,10 @@ static Node *count_parts(const Cut *cut, Node *elements) {
   if (!asked && cut->target->level == LEVEL_THREADS) {
     Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
     Node *together = make_binary(kernel, IR_DIV, make_index(kernel, BLOCK_ELEMENTS), elements);
-    wanted = make_mul(
-        kernel, make_clamped(kernel, processors, 1, 1024),
-        make_with(kernel, IR_MUL, make_clamped(kernel, together, 1, 256), BLOCKS_PER_PROCESSOR));
+    Node *blocks = make_select(kernel, fits, make_index(kernel, BLOCKS_WITH_OWN),
+                               make_index(kernel, BLOCKS_PER_PROCESSOR));
+    wanted = make_mul(kernel, make_clamped(kernel, processors, 1, 1024),
+                      make_mul(kernel, make_clamped(kernel, together, 1, 256), blocks));
   }
   Node *affordable = make_binary(kernel, IR_DIV, make_index(kernel, ALL_ELEMENTS), elements);
   return make_binary(kernel, IR_MIN, make_binary(kernel, IR_MIN, wanted, affordable),
@@ -171,6 +174,7 @@ static void build_rows(Cut *cut, Builder builder) {
   Kernel *kernel = cut->kernel;
   const Node *last = cut->rows.items[cut->rows.count - 1];
   Loop in_order = {.name = last->loop->name, .carries = CARRIES_ARRAY_REDUCTION, .serial = true};
+  if (cut->sums.items[0].own) in_order.pipeline = 1 + ROWS_AHEAD;
   Node *turn =
       build_counted(&builder, make_binary(kernel, IR_CDIV, cut->count, cut->parts), &in_order);
   builder = builder_in(&builder, turn->regions[0]);
@@ -268,14 +272,14 @@ static int64_t room_on_chip(const Cut *cut) {
 
 static void build_cut(Cut *cut, Builder builder, Node *elements) {
   Kernel *kernel = cut->kernel;
-  cut->parts = count_parts(cut, elements);
+  int64_t room = room_on_chip(cut);
+  Node *fits = room ? make_at_most(kernel, elements, room) : make_bool(kernel, false);
+  cut->parts = count_parts(cut, elements, fits);
   for (Sum *sum = cut->sums.items; sum < cut->sums.items + cut->sums.count; sum++) {
     Node *extents[MAX_RANK] = {cut->parts};
     for (int i = 0; i < sum->rank; i++) extents[1 + i] = sum->extents[i];
     sum->partial = build_like(&builder, sum, 1 + sum->rank, extents);
   }
-  int64_t room = room_on_chip(cut);
-  Node *fits = room ? make_at_most(kernel, elements, room) : make_bool(kernel, false);
   Node *choice = build_if(&builder, fits, TYPE_VOID);
   if (room) build_parts(cut, builder_in(&builder, choice->regions[0]), room);
   build_parts(cut, builder_in(&builder, choice->regions[1]), 0);

@@ -248,12 +248,18 @@ static int64_t repeats_of(Pattern *pattern, const Node *access) {
   return repeats;
 }
 
+static bool gathers_rows(Pattern *pattern, const Stream *stream) {
+  Node *row = pattern->across ? index_along(pattern, stream->access, pattern->across) : NULL;
+  return row && stream->nearest == pattern->along && !depends_on(row, pattern->across);
+}
+
 static PatternKind classify_map(Pattern *pattern, const Streams *streams) {
   Node *turned = NULL;
   for (int i = 0; i < streams->count; i++) {
     const Stream *stream = &streams->items[i];
     if (stream->access->operation == IR_LOAD) pattern->loads += repeats_of(pattern, stream->access);
     if (!is_gather(pattern, stream)) {
+      pattern->gathers_rows |= gathers_rows(pattern, stream);
       if (stream->is_whole && stream->nearest != pattern->along) turned = stream->nearest;
     } else if (stream->access->operation == IR_ATOMIC) {
       pattern->bins = stream->access->operands[0];

@@ -47,6 +47,7 @@ typedef struct {
   int64_t shared_bits;   // that a pass reads for each element, the same for the whole band
   int64_t loads;         // of each element of a map
   Node *bins;            // of a scatter, the buffer
+  bool gathers_rows;     // a map reads rows that the data choose
   bool is_pipelined;     // the band, by the source
   bool is_window;        // the passes only look around the band's own position
   bool is_turned;        // all the operands of a product are contiguous along its pass

@@ -1,11 +1,21 @@
 // A block that keeps a long row in its registers loads nothing while it works on it, so other
 // blocks must fill that time. Left alone, the assembler takes a few registers more than the row
 // needs, and one block fewer fits a processor.
+#include "compiler/analysis/alignment.h"
 #include "compiler/analysis/nest.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/tiles/extent.h"
+#include "compiler/passes/tiles/traffic.h"
 
 enum { FEWEST_SPARE = 16, USUAL_SPARE = 24, GRAIN = 8 };  // registers
+
+// It reads two vectors for each that it keeps, so under a cap it would spill.
+static bool is_shifted(Kernel *kernel, const Node *load, const Node *axis) {
+  int margin = load->operands[0]->buffer->margin;
+  if (!margin) return false;
+  Node *offset = offset_of_vector(kernel, load, axis, margin);
+  return !is_integer_constant(alignment_condition(kernel, load->operands[0], offset, margin), true);
+}
 
 // The elements that each thread keeps, if the stage is only passes over a row of one tensor.
 static int kept_elements(Kernel *kernel, const Node *stage) {
@@ -24,6 +34,7 @@ static int kept_elements(Kernel *kernel, const Node *stage) {
       return 0;
     if (node->operation != IR_LOAD || is_private(node->operands[0])) continue;
     if (tensor && (tensor != node->operands[0] || !are_twins(axis, row))) return 0;
+    if (is_shifted(kernel, node, axis)) return 0;
     passes += axis != row;
     tensor = node->operands[0];
     row = axis;
