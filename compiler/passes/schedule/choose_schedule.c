@@ -9,6 +9,7 @@
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/schedule/align_ranges.h"
 #include "compiler/passes/schedule/branches.h"
 #include "compiler/passes/schedule/ladder.h"
 
@@ -371,6 +372,7 @@ bool choose_schedule(Compilation *compilation, Kernel *kernel) {
   remove_dead_code(compilation, kernel);
   Scheduler scheduler = {.kernel = kernel, .target = compilation->target};
   EACH_STATEMENT (statement, kernel->body) schedule_statement(&scheduler, statement);
+  align_ranges(kernel);
   kernel->has_other_schedules &= scheduler.copied <= MOST_COPIED_TWICE;
   return true;
 }

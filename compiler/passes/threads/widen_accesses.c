@@ -3,6 +3,8 @@
 // fields among a thread's elements.
 //   before:  a = load_wide.1 x, 2 * i;  b = load_wide.1 x, 2 * i + 1;  c = load_wide.1 x, 2 * i
 //   after:   w = load_wide.2 x, 2 * i;  a and c are element.0(w), and b is element.1(w)
+#include <string.h>
+
 #include "compiler/analysis/alignment.h"
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"
@@ -97,7 +99,16 @@ static bool implies(const Node *mask, const Node *weaker, int effort) {
           implies(mask->operands[1], weaker, effort - 1));
 }
 
-static bool serves(const Node *weaker, const Want *want) { return implies(want->mask, weaker, 6); }
+static bool is_among(const Node *mask, const Node *any, int effort) {
+  return effort > 0 && any->operation == IR_OR &&
+         (any->operands[0] == mask || any->operands[1] == mask ||
+          is_among(mask, any->operands[0], effort - 1) ||
+          is_among(mask, any->operands[1], effort - 1));
+}
+
+static bool serves(const Node *weaker, const Want *want) {
+  return implies(want->mask, weaker, 6) || is_among(want->mask, weaker, 10);
+}
 
 static const Chunk *find_chunk(const Want *want) {
   for (int i = want->line->chunks.count - 1; i >= 0; i--) {
@@ -129,6 +140,24 @@ static int count_wanted(const Line *line, int64_t first, int width) {
   for (int i = 0; i < line->wants.count; i++)
     count += line->wants.items[i]->at >= first && line->wants.items[i]->at < first + width;
   return count;
+}
+
+// An input that is whole vectors holds all of any vector that it holds a part of. So one whose
+// elements are wanted under different masks can be read where any holds. NULL if that is not so.
+static Node *mask_of_vector(Kernel *kernel, const Line *line, Node *any, int64_t first, int width) {
+  const Buffer *buffer = line->buffer->buffer;
+  if (line->buffer->operation != IR_TENSOR || !buffer->read_only || buffer->whole) return NULL;
+  Node *span = tensor_span(kernel, line->buffer);
+  if (is_integer_constant(span, MAX_SIZE) || span->range.zeros < __builtin_ctz((unsigned)width))
+    return NULL;
+  unsigned wanted = 0;
+  for (int i = 0; i < line->wants.count; i++) {
+    const Want *want = line->wants.items[i];
+    if (want->at < first || want->at >= first + width) continue;
+    wanted |= 1U << (want->at - first);
+    if (!serves(any, want)) any = make_binary(kernel, IR_OR, any, want->mask);
+  }
+  return wanted == (1U << width) - 1 ? any : NULL;
 }
 
 // Takes the elements from the two aligned vectors that they lie in.
@@ -168,7 +197,11 @@ static const Chunk *load_chunk(Rewriter *rewriter, const Want *want) {
   int margin = line->buffer->buffer->margin;
   bool is_unaligned = width < margin && is_covered(line, mask, want->at & -margin, margin);
   if (is_unaligned) width = margin;
-  for (; width > 1 && !is_unaligned; width /= 2) {
+  Node *any = width > 1 && !is_unaligned
+                  ? mask_of_vector(kernel, line, mask, want->at & -width, width)
+                  : NULL;
+  if (any) mask = any;
+  for (; width > 1 && !is_unaligned && !any; width /= 2) {
     int64_t first = want->at & -width;
     bool helps =
         count_wanted(line, first, width) > count_wanted(line, want->at & -(width / 2), width / 2);
@@ -241,29 +274,45 @@ static void load_together(Rewriter *rewriter, Node *first) {
   }
 }
 
-static void store_together(Rewriter *rewriter, Node *first) {
-  Kernel *kernel = rewriter->builder.kernel;
-  Widener *widener = rewriter->state;
+// How many of the stores from `first` on fill an aligned vector, with so many changes of mask.
+static int count_neighbours(Rewriter *rewriter, Node *first, int changes) {
   Want want = want_of(rewriter, first);
+  const Node *mask = want.mask;
   int count = 1, width = 1;
   for (Node *next = first->next; next && next->operation == IR_STORE_WIDE; next = next->next) {
     Want other = want_of(rewriter, next);
-    if (other.line != want.line || other.mask != want.mask || other.at != want.at + count ||
-        count == width_of(rewriter, want.line))
+    if (other.line != want.line || other.at != want.at + count ||
+        count == width_of(rewriter, want.line) || (other.mask != mask && !changes--))
       break;
+    mask = other.mask;
     count++;
   }
   while (2 * width <= count && (want.at & (2 * width - 1)) == 0) width *= 2;
+  return width;
+}
+
+// A vector that only the ends of a range cut is stored whole where all its masks hold, and else by
+// elements. A ragged tile, whose masks all differ, is too rare to repay that code.
+static void store_together(Rewriter *rewriter, Node *first) {
+  Kernel *kernel = rewriter->builder.kernel;
+  Widener *widener = rewriter->state;
+  int width = count_neighbours(rewriter, first, 2);
+  if (width > 1 && width < width_of(rewriter, want_of(rewriter, first).line))
+    width = count_neighbours(rewriter, first, 0);
   Node **operands = NEW_ARRAY(kernel->arena, Node *, 3 + width), *store = first;
-  operands[0] = want.line->buffer;
-  operands[1] = want.index;
-  operands[2] = want.mask;
+  memcpy(operands, rewrite_operands(rewriter, first), 3 * sizeof(Node *));
   for (int i = 0; i < width; i++, store = store->next) {
+    operands[2] = make_and(kernel, operands[2], rewrite_value(rewriter, store->operands[2]));
     operands[3 + i] = rewrite_value(rewriter, access_values(store)[0]);
     map_put(kernel->arena, &widener->joined, store, store);
   }
-
   build_wide(&rewriter->builder, IR_STORE_WIDE, width, 3 + width, operands);
+  for (Node *single = first; single != store; single = single->next) {
+    Node **own = rewrite_operands(rewriter, single);
+    if (own[2] == operands[2]) continue;
+    own[2] = make_and(kernel, own[2], make_not(kernel, operands[2]));
+    build_wide(&rewriter->builder, IR_STORE_WIDE, 1, 4, own);
+  }
 }
 
 typedef struct {
