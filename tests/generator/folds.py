@@ -64,6 +64,18 @@ def column_update(draft: Draft, scope: Scope, value: Value) -> str:
     return f"{target} += {tamed(converted(value, wide), LARGEST_TERM)};"
 
 
+def row_bins(draft: Draft, row: Header, x: Value) -> tuple[list[str], Value]:
+    """A pass that scatters or stores into a few elements for each row, and one of them after it."""
+    (m, n), count = row.inner.indices, draft.choices.pick((4, 1, 7, 100))
+    name = draft.tensor("inout", "i32", [row.inner.extents[0], str(count)])
+    own = f"{name}[{m}, {n} % {count}]"
+    body = [f"{own} += {converted(x, 'i32')};"]
+    if draft.choices.chance(0.3):
+        last = f"{n} >= {row.inner.extents[1]} - {count}"
+        body = braced(f"if {last}", [f"{own} = {converted(x, 'i32')};"])
+    return braced(f"for {row}", body), converted(tamed(Value(own, "i32"), LARGEST_TERM), x.type)
+
+
 def row_passes(draft: Draft, scope: Scope) -> Code:
     """Reductions over one row, each using the one before, and then a store: as softmax has."""
     choices, rows = draft.choices, rows_of(draft, scope)
@@ -83,6 +95,10 @@ def row_passes(draft: Draft, scope: Scope) -> Code:
         found.append(converted(total, x.type))
     if choices.chance(0.3):
         found.append(new_input(draft, element, row.iterators))
+    if choices.chance(0.2):
+        scatter, scattered = row_bins(draft, row, x)
+        lines += scatter
+        found.append(scattered)
     result = folded(draft, [x, *found])
     body = Code([f"{own} = {result};"], row.inner) if in_place else stored(draft, row.inner, result)
     if not in_place and choices.chance(0.25):
@@ -91,10 +107,28 @@ def row_passes(draft: Draft, scope: Scope) -> Code:
     return closed(scope, rows, Code(lines + last.lines, last.scope))
 
 
+def through_tuple(draft: Draft, scope: Scope, name: str, x: Value) -> list[str]:
+    """Adds what an operator on tuples makes of an input, of a store, or of the total itself."""
+    pair, first, second = (draft.fresh(stem) for stem in "ptt")
+    own = element_at(draft.tensor("inout", "i32", scope.extents), "i32", scope.indices)
+    feedback = [name] * 3 * (not scope.annotated)  # a dependence, which forbids a tile
+    start = draft.choices.pick([own.text, leaf(draft, scope, "i32").text, *feedback])
+    parts = draft.choices.shuffled([start, "i32(1)"])
+    operand = f"({converted(x, 'i32')} | 1, {leaf(draft, scope, 'i32')})"
+    return [
+        *[f"{own} = {converted(x, 'i32')};"] * draft.choices.chance(0.5),
+        f"var {pair} = ({', '.join(parts)});",
+        f"{pair} = {draft.function('compose', COMPOSE)}({pair}, {operand});",
+        f"let ({first}, {second}) = {pair};",
+        f"{name} += {draft.choices.pick((second, first))};",
+    ]
+
+
 def scanned(draft: Draft, outer: Scope, scope: Scope) -> tuple[str, list[str], Value]:
     """A variable's declaration, the statements that update and read it, and its final value."""
     choices, name = draft.choices, draft.fresh("v")
-    odds = {"sum": 4, "operator": 2, "max": 2, "latest": 1.5, "compose": 1.5, "compact": 3}
+    odds = {"sum": 4, "operator": 2, "max": 2, "latest": 1.5, "compose": 1.5, "tuple": 2}
+    odds["compact"] = 3 * (len(scope.iterators) == len(outer.iterators) + 1)
     kind = choices.weighted([(n, kind) for kind, n in odds.items()])
     x = tamed(streamed(draft, scope), LARGEST_TERM)
     if kind == "compact":
@@ -102,6 +136,10 @@ def scanned(draft: Draft, outer: Scope, scope: Scope) -> tuple[str, list[str], V
         keep = [f"{kept}[{', '.join([*outer.indices, name])}] = {x};", f"{name} += 1;"]
         test = choices.pick((f"{x} > 0", f"{x} > 7", condition(draft, scope, 0)))
         return f"var {name} = 0;", braced(f"if {test}", keep), Value(name, "i64", MOST_ITERATIONS)
+    if kind == "tuple":
+        seen = Value(name, "i32")
+        lines = through_tuple(draft, scope, name, x) + stored(draft, scope, seen).lines
+        return f"var {name} = i32(1);", lines, seen
     start, seen = f"{x.type}({choices.pick((0, 3))})", Value(name, x.type)
     if kind == "sum":
         update = f"{name} += {x};"
@@ -138,6 +176,31 @@ def scans(draft: Draft, scope: Scope) -> Code:
     lines += braced(f"for {head}", [line for _, body, _ in parts for line in body])
     totals = [total for _, _, total in parts if choices.chance(0.5)]
     return within(rows, observed(draft, Code(lines, outer), *totals), scope)
+
+
+def inner_total(draft: Draft, scope: Scope) -> str:
+    """Adds to an element that only the outermost iterator chooses."""
+    x, outer = streamed(draft, scope), scope.iterators[0]
+    name = draft.tensor("inout", x.type, [outer.extent])
+    return f"{name}[{outer.name}] += {tamed(x, LARGEST_TERM)};"
+
+
+def inner_totals(draft: Draft, scope: Scope) -> Code:
+    """Two loops, of which the inner has a total, around a scan or the sums of columns."""
+    choices, fuse = draft.choices, f"@fuse @tile({draft.choices.pick(TILES)})"
+    draft.lengths |= {"M": (20, 1, 5, 70), "K": (10, 1, 33, 70), "N": (5, 1, 64, 131)}
+    if choices.chance(0.5):
+        head = nest(draft, scope, ["M", "K"], choices.pick((fuse, "")))
+        declaration, body, _ = scanned(draft, scope, head.inner)
+        lines = [declaration]
+    else:
+        head = nest(draft, scope, ["M", "K"])
+        row = nest(draft, head.inner, ["N"])
+        update = column_update(draft, row.inner, streamed(draft, row.inner))
+        lines, body = [], braced(f"for {row}", [update])
+    total = [inner_total(draft, head.inner)]
+    body = total + body if choices.chance(0.5) else body + total
+    return Code(lines + braced(f"for {head}", body), scope)
 
 
 def histogram(draft: Draft, scope: Scope) -> Code:

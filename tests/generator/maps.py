@@ -67,6 +67,23 @@ def stencil(draft: Draft, scope: Scope) -> Code:
     return closed(scope, head, stored(draft, head.inner, value))
 
 
+def margins(draft: Draft, scope: Scope) -> Code:
+    """Leaves out a few elements at the ends of rows that are long enough for aligned vectors."""
+    choices, sizes = draft.choices, grid(draft, (1, 3, 0))
+    draft.lengths[sizes[-1]] = (256, 132, 4, 1, 301, 520)
+    before, after = choices.pick((1, 2, 3)), choices.pick((1, 0, 2, 3))
+    tile = "@tile(512)" if len(sizes) == 1 else f"@tile({choices.pick((8, 4, 16))}, 128)"
+    head = nest(draft, scope, sizes, tile, f"{before}..{{}} - {after}")
+    element, at = choices.pick(("f32", "i32")), head.inner.indices
+    source, target = draft.tensor("", element, [*sizes]), draft.tensor("inout", element, [*sizes])
+    offsets = taps(draft, len(sizes), before + after)
+    value = folded(draft, [element_at(source, element, moved(at, tap, -before)) for tap in offsets])
+    store = [f"{element_at(target, element, at)} = {value};"]
+    if choices.chance(0.2):
+        store = braced(f"if {element_at(source, element, at)} > 0", store)
+    return Code(braced(f"for {head}", store), scope)
+
+
 def records(draft: Draft, scope: Scope) -> Code:
     """Reads some fields of each record, and writes all or some of another's, or of its own."""
     choices, sizes = draft.choices, grid(draft, (3, 1, 0.5))

@@ -14,6 +14,7 @@ LENGTHS = (1, 0, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 32, 33, 48, 64, 65, 100, 128,
 # The odds of each pattern, and of none.
 PATTERNS = [
     (3, maps.stencil),
+    (1.5, maps.margins),
     (3, maps.records),
     (2, maps.transposition),
     (2, maps.broadcast),
@@ -21,6 +22,7 @@ PATTERNS = [
     (1, maps.siblings),
     (5, folds.row_passes),
     (5, folds.scans),
+    (2, folds.inner_totals),
     (2, folds.histogram),
     (2, folds.columns),
     (2, folds.pipelined),
