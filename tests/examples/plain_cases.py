@@ -79,7 +79,7 @@ def max_pool(b: int, c: int, h: int, w: int) -> Case:
     return Case({"image": image}).giving("pooled", "f32", np.max(windows, 0))
 
 
-@example((7, 13, 139), (19, 6, 64), (3, 3, 3), (2, 5, 5), (4, 4, 1), (0, 3, 3))
+@example((7, 13, 139), (4, 19, 132), (19, 6, 64), (3, 3, 3), (2, 5, 5), (4, 4, 1), (0, 3, 3))
 def laplacian(d: int, h: int, w: int) -> Case:
     u = integers(-99, 100, d, h, w)  # exact in any order
     curvature = np.sum([np.roll(u, by, axis) - u for axis in range(3) for by in (1, -1)], 0)
