@@ -28,6 +28,13 @@ LATEST = """(a: i32, b: i32) -> i32 @associative(0) {
   return b != 0 ? b : a;
 }"""
 
+# Its second part takes in the first.
+CROSSING = """(f: (i32, i32), g: (i32, i32)) -> (i32, i32) @associative((1, 0)) {
+  let (a, b) = f;
+  let (c, d) = g;
+  return (a * c, a * d + b);
+}"""
+
 
 def rows_of(draft: Draft, scope: Scope) -> Header:
     draft.lengths["M"] = (3, 1, 2, 8, 13)
@@ -113,14 +120,13 @@ def through_tuple(draft: Draft, scope: Scope, name: str, x: Value) -> list[str]:
     own = element_at(draft.tensor("inout", "i32", scope.extents), "i32", scope.indices)
     feedback = [name] * 3 * (not scope.annotated)  # a dependence, which forbids a tile
     start = draft.choices.pick([own.text, leaf(draft, scope, "i32").text, *feedback])
-    parts = draft.choices.shuffled([start, "i32(1)"])
     operand = f"({converted(x, 'i32')} | 1, {leaf(draft, scope, 'i32')})"
     return [
         *[f"{own} = {converted(x, 'i32')};"] * draft.choices.chance(0.5),
-        f"var {pair} = ({', '.join(parts)});",
-        f"{pair} = {draft.function('compose', COMPOSE)}({pair}, {operand});",
+        f"var {pair} = ({start}, i32(1));",
+        f"{pair} = {draft.function('crossing', CROSSING)}({pair}, {operand});",
         f"let ({first}, {second}) = {pair};",
-        f"{name} += {draft.choices.pick((second, first))};",
+        f"{name} += {draft.choices.pick((second, second, first))};",
     ]
 
 
