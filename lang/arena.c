@@ -20,7 +20,7 @@ struct Arena {
 };
 
 static void *allocate_or_exit(size_t size) {
-  void *memory = calloc(1, size);
+  void *memory = malloc(size);
   if (memory) return memory;
   fputs("tilec: error: out of memory\n", stderr);
   exit(1);
@@ -28,6 +28,7 @@ static void *allocate_or_exit(size_t size) {
 
 Arena *arena_create(Arena *parent_or_null) {
   Arena *arena = allocate_or_exit(sizeof(Arena));
+  *arena = (Arena){0};
   if (!parent_or_null) return arena;
   arena->link = &parent_or_null->children;
   arena->sibling = *arena->link;
@@ -63,12 +64,12 @@ void *arena_allocate(Arena *arena, size_t size) {
     if (room > LARGEST_CHUNK) room = LARGEST_CHUNK;
     if (room < size) room = size;
     chunk = allocate_or_exit(sizeof(Chunk) + room);
-    chunk->size = room;
-    chunk->next = arena->chunks;
+    *chunk = (Chunk){.next = arena->chunks, .size = room};
     arena->chunks = chunk;
   }
   chunk->used += size;
-  return chunk->bytes + chunk->used - size;
+  // A fresh page that is read before it is written faults twice, and interrupts the other threads.
+  return memset(chunk->bytes + chunk->used - size, 0, size);
 }
 
 void *arena_copy(Arena *arena, const void *bytes, size_t size) {
