@@ -237,8 +237,9 @@ static tilert_status load_stages(const Cuda *cuda, tilert_module *module,
     CudaFunction function;
     Stage *stage = &configuration->stages[i];
     TRY(DRIVER(cuModuleGetFunction, &function, *slot, stage->symbol));
+    // It fails for a stage that is meant for a larger GPU, and then so would its launch.
     if (stage->shared_bytes) {
-      TRY(DRIVER(cuFuncSetAttribute, function, DRIVER_FUNCTION_MOST_ASKED, stage->shared_bytes));
+      cuda->cuFuncSetAttribute(function, DRIVER_FUNCTION_MOST_ASKED, stage->shared_bytes);
     }
     stage->function = function;
   }

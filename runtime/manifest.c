@@ -349,8 +349,8 @@ static void read_end(Reader *reader) {
 }
 
 static Context take_context(Reader *reader) {
-  static const char names[CONTEXT_COUNT][12] = {"workspace", "counters",   "status",    "log",
-                                                "queue",     "first_site", "processors"};
+  static const char names[CONTEXT_COUNT][12] = {"workspace", "counters",   "status",     "log",
+                                                "queue",     "first_site", "processors", "shared"};
   return take_choice(reader, names, CONTEXT_COUNT, "an unknown context");
 }
 

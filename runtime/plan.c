@@ -65,6 +65,7 @@ static tilert_status interpret(const Run *run, const tilert_module *module,
   const Program *plan = &configuration->plan;
   uint64_t context[CONTEXT_COUNT] = {0};
   context[CONTEXT_PROCESSORS] = (uint64_t)module->device->properties.processors;
+  context[CONTEXT_SHARED] = (uint64_t)module->device->properties.shared_bytes_per_processor;
   context[CONTEXT_FIRST_SITE] = module->first_site + (uint64_t)configuration->first_site;
   if (configuration->contexts & REPORT_CONTEXTS) {
     TRY(provide_reports(run, configuration->contexts, context));

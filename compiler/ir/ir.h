@@ -50,6 +50,7 @@ typedef enum {
   CONTEXT_QUEUE,
   CONTEXT_FIRST_SITE,
   CONTEXT_PROCESSORS,
+  CONTEXT_SHARED,
 } Context;
 
 typedef enum {

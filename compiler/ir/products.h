@@ -97,8 +97,9 @@ struct Crew {
   int paired;                              // the grid loop along which blocks pair up, or -1
   Node *is_paired;                         // a host value: they do so if its count is even
   bool is_uneven;                          // the work varies along the last grid loop
+  int most_bytes;                          // of shared memory
   int fixed_bytes;                         // in panels, outside the rings
-  int other_bytes;                         // of shared memory
+  int other_bytes;                         // outside the panels
   LIST(Ring) rings;
   const Buffer *signals;  // the rings', and then one for each party that takes turns
   int first_turn;

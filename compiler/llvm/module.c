@@ -8,20 +8,11 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
-typedef struct {
-  const Machine *machine;
-  const char *passes;
-  LLVMCodeGenOptLevel level;
-  LLVMCodeGenFileType file;
-} Recipe;
+#include "compiler/llvm/recipe.h"
 
-// GPU code arrives hoisted and unrolled, and ptxas optimises it again, so LLVM does little to it.
 // The simulator's time goes to its checks, and `ref` should not depend on an optimiser.
 static Recipe recipe_for(const Target *target) {
-  if (target->code == CODE_NVPTX)
-    return (Recipe){&nvptx_machine,
-                    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce)",
-                    LLVMCodeGenLevelDefault, LLVMAssemblyFile};
+  if (is_gpu_code(target)) return gpu_recipe(target);
   if (target->code == CODE_SIMULATED)
     return (Recipe){&simulated_machine, "function(sroa)", LLVMCodeGenLevelNone, LLVMObjectFile};
   if (target->level == LEVEL_MEANING)
@@ -34,16 +25,13 @@ static Recipe recipe_for(const Target *target) {
 // code, and leave it needing more registers as often as fewer.
 static void set_options(const Target *target) {
   const char *options[] = {"tilec", "-opt-disable=slsr",
-                           target->code == CODE_NVPTX ? "-disable-lsr=true" : "-disable-lsr=false"};
+                           is_gpu_code(target) ? "-disable-lsr=true" : "-disable-lsr=false"};
   LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
 }
 
 void prepare_code_generation(const Target *target) {
   set_options(target);
-  LLVMInitializeNVPTXTargetInfo();
-  LLVMInitializeNVPTXTarget();
-  LLVMInitializeNVPTXTargetMC();
-  LLVMInitializeNVPTXAsmPrinter();
+  prepare_gpus();
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();

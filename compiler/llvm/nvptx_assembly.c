@@ -37,6 +37,17 @@ const char *value_operand(Emitter *emitter, Assembly *assembly, const Node *valu
   return add_operand(emitter, assembly, emit_value(emitter, value));
 }
 
+static bool is_thread_index(Node *node, void *unused) {
+  (void)unused;
+  return node->operation == IR_THREAD_INDEX;
+}
+
+static LLVMValueRef add_elements(Emitter *emitter, LLVMValueRef address, const Node *count,
+                                 int bytes) {
+  LLVMValueRef offset = emit_resize(emitter, emit_value(emitter, count), emitter->i32, true);
+  return emit_binary(emitter, LLVMAdd, address, emit_with(emitter, LLVMMul, offset, bytes));
+}
+
 LLVMValueRef shared_address(Emitter *emitter, Node *const *place, int64_t *added) {
   const Node *index = place[1];
   int bytes = type_bytes(place[0]->buffer->element);
@@ -47,8 +58,14 @@ LLVMValueRef shared_address(Emitter *emitter, Node *const *place, int64_t *added
     if (adds) *added += bytes * integer_of(index->operands[1]);
     if (!adds && (index->operation != IR_CONVERT || index->operands[0]->type != TYPE_I32)) break;
   }
-  LLVMValueRef offset = emit_resize(emitter, emit_value(emitter, index), emitter->i32, true);
-  return emit_binary(emitter, LLVMAdd, base, emit_with(emitter, LLVMMul, offset, bytes));
+  // What all lanes share goes to the base, and so takes none of their registers.
+  for (int side = 0; side < 2 && index->operation == IR_ADD; side++) {
+    if (find_operand(index->operands[side], is_thread_index, NULL)) continue;
+    base = add_elements(emitter, base, index->operands[side], bytes);
+    index = index->operands[!side];
+    break;
+  }
+  return add_elements(emitter, base, index, bytes);
 }
 
 const char *shared_operand(Emitter *emitter, Assembly *assembly, Node *const *place) {

@@ -9,7 +9,7 @@ static const char *const context_names[] = {
     [CONTEXT_WORKSPACE] = "workspace",   [CONTEXT_COUNTERS] = "counters",
     [CONTEXT_STATUS] = "status",         [CONTEXT_LOG] = "log",
     [CONTEXT_QUEUE] = "queue",           [CONTEXT_FIRST_SITE] = "first_site",
-    [CONTEXT_PROCESSORS] = "processors",
+    [CONTEXT_PROCESSORS] = "processors", [CONTEXT_SHARED] = "shared",
 };
 
 // Gives the instruction's number.

@@ -43,13 +43,18 @@ typedef struct {
   int widest_access;  // in bytes
   int line_bytes;     // of the cache
   // For products.
-  int most_shared_bytes;  // that a block can have on every GPU that the code runs on
-  unsigned matrix_types;  // a bit for each `Type` that a warp's matrix instructions take
-  bool has_groups;        // asynchronous products, multicast, and registers that change hands
-  bool copies_in_flight;  // from global to shared memory, without a thread's registers
-  bool starts_early;      // a launch may begin while the one before it ends
-  bool has_copy_engine;   // which moves boxes
+  int most_shared_bytes;   // that a block can have on every GPU that the code runs on
+  int ample_shared_bytes;  // on the larger of them, if that is more; else 0
+  unsigned matrix_types;   // a bit for each `Type` that a warp's matrix instructions take
+  bool has_groups;         // asynchronous products, multicast, and registers that change hands
+  bool copies_in_flight;   // from global to shared memory, without a thread's registers
+  bool starts_early;       // a launch may begin while the one before it ends
+  bool has_copy_engine;    // which moves boxes
 } Target;
+
+static inline bool is_gpu_code(const Target *target) {  // and not the host's
+  return target->code != CODE_HOST && target->code != CODE_SIMULATED;
+}
 
 const Target *find_target(Arena *arena, const char *name);  // NULL if there is none
 const char *target_names(Arena *arena);                     // for messages

@@ -1,5 +1,6 @@
 // Gives each stage with contractions a crew: see ir/products.h. Fast copies need an alignment that
-// only the launch can tell, so there are two versions.
+// only the launch can tell, so there are two versions. A third has deeper rings, for GPUs with the
+// room.
 //   before:  stage { for m, n { sum(a[m, k] * b[k, n] for k) } }
 //   after:   if aligned { stage { fillers }  stage { workers } } else { likewise, for any launch }
 #include "compiler/analysis/alignment.h"
@@ -92,8 +93,19 @@ static Node *copy_before(Kernel *kernel, Node *stage) {
   return stage->previous;
 }
 
+static void assume_condition(const Design *design) {
+  Node *duties[] = {design->stage->previous, design->stage};
+  for (int i = 0; i < COUNT_OF(duties); i++) {
+    Rewriter aligned = {.builder = {.kernel = design->kernel}};
+    assume(&aligned, design->condition);
+    duties[i]->stage->assumed = rewrite_value(&aligned, design->condition);
+    rewrite_region(&aligned, duties[i]->regions[0]);
+  }
+}
+
 // Puts fillers and workers ahead of the stage, and gives their design; or NULL.
-static Design *build_version(Kernel *kernel, const Target *target, Node *original, bool is_fast) {
+static Design *build_version(Kernel *kernel, const Target *target, Node *original, bool is_fast,
+                             int most_bytes) {
   Design *design = NEW(kernel->arena, Design);
   *design = (Design){kernel,
                      target,
@@ -103,6 +115,7 @@ static Design *build_version(Kernel *kernel, const Target *target, Node *origina
                      .condition = make_bool(kernel, true),
                      .description = {.arena = kernel->arena}};
   design->crew->paired = -1;
+  design->crew->most_bytes = most_bytes;
   Contractions found = find_contractions(kernel, design->stage, &design->written);
   if (found.count && join_rows(kernel, design->stage, found.items[0].factors[0].axis))
     found = find_contractions(kernel, design->stage, &design->written);
@@ -125,39 +138,51 @@ static Design *build_version(Kernel *kernel, const Target *target, Node *origina
   plan_results(design);
   peel_edges(kernel, design->rows);
   design->stage->stage->description = text_string(&design->description);
+  if (!is_constant(design->condition)) assume_condition(design);
   return design;
 }
 
-static void move_duties(const Design *design, Region *region) {
+static void move_duties(const Design *design, Builder place) {
   Node *duties[] = {design->stage->previous, design->stage};
   for (int i = 0; i < COUNT_OF(duties); i++) {
     remove_statement(duties[i]);
-    insert_statement(region, NULL, duties[i]);
+    insert_statement(place.region, place.before, duties[i]);
   }
 }
 
-static void assume_condition(const Design *design) {
-  Node *duties[] = {design->stage->previous, design->stage};
-  for (int i = 0; i < COUNT_OF(duties); i++) {
-    Rewriter aligned = {.builder = {.kernel = design->kernel}};
-    assume(&aligned, design->condition);
-    duties[i]->stage->assumed = rewrite_value(&aligned, design->condition);
-    rewrite_region(&aligned, duties[i]->regions[0]);
+// Moves the version under its condition, and gives the builder for the other launches.
+static Builder choose_version(Builder builder, const Design *design, Node *condition) {
+  Node *choice = build_if(&builder, condition, TYPE_VOID);
+  move_duties(design, builder_in(&builder, choice->regions[0]));
+  return builder_in(&builder, choice->regions[1]);
+}
+
+static bool lacks_slots(const Crew *crew) {
+  for (int i = 0; i < crew->rings.count; i++) {
+    if (crew->rings.items[i].depth < crew->rings.items[i].asked && crew->rings.items[i].depth < 3)
+      return true;
   }
+  return false;
 }
 
 static void lower_stage(Kernel *kernel, const Target *target, Node *stage) {
   Nodes written = {0};
   if (stage->stage->cluster || !find_contractions(kernel, stage, &written).count) return;
-  const Design *fast = build_version(kernel, target, stage, true);
-  if (!fast) return;
-  if (!is_constant(fast->condition)) {
-    assume_condition(fast);
-    Builder builder = builder_after(kernel, stage);
-    Node *choice = build_if(&builder, fast->condition, TYPE_VOID);
-    move_duties(fast, choice->regions[0]);
-    move_duties(build_version(kernel, target, stage, false), choice->regions[1]);
+  const Design *last = build_version(kernel, target, stage, true, target->most_shared_bytes);
+  if (!last) return;
+  Builder rest = builder_after(kernel, stage);
+  if (target->ample_shared_bytes && lacks_slots(last->crew)) {
+    const Design *deep = build_version(kernel, target, stage, true, target->ample_shared_bytes);
+    Node *has_room =
+        make_binary(kernel, IR_LT, make_integer(kernel, TYPE_U64, target->ample_shared_bytes),
+                    make_context(kernel, CONTEXT_SHARED));
+    rest = choose_version(rest, deep, make_and(kernel, has_room, deep->condition));
   }
+  if (!is_constant(last->condition)) {
+    rest = choose_version(rest, last, last->condition);
+    last = build_version(kernel, target, stage, false, target->most_shared_bytes);
+  }
+  move_duties(last, rest);
   remove_statement(stage);
 }
 

@@ -7,7 +7,7 @@
 enum { USUAL_DEPTH = 4, DEEPEST = 16, MULTICAST_RESULTS = 128 * 128, MOST_BOX_LINES = 256 };
 
 // The rest is for signals, and the workers' smallest arrays.
-int64_t panel_budget(const Target *target) { return target->most_shared_bytes - PANEL_ALIGNMENT; }
+int64_t panel_budget(const Crew *crew) { return crew->most_bytes - PANEL_ALIGNMENT; }
 
 const Buffer *new_panels(Kernel *kernel, const char *name, Type element, Panels panels) {
   panels.element_bytes = type_bytes(element);
@@ -262,6 +262,6 @@ bool plan_operands(Design *design) {
   Nodes grid = grid_loops(design->kernel, design->stage);
   crew->is_uneven = grid.count && steers(design, grid.items[grid.count - 1]);
   pair_blocks(design, grid);
-  return fit_rings(crew, panel_budget(design->target)) ||
+  return fit_rings(crew, panel_budget(crew)) ||
          decline(design, "its tiles do not fit in shared memory");
 }

@@ -62,7 +62,7 @@ static bool add_strides(const Design *design, const Node *store, const Node *col
 // As many as the rings can spare, up to one for each piece; 0 if the rings need the room.
 static int count_buffers(Design *design, int bytes, int pieces) {
   Crew *crew = design->crew;
-  int64_t budget = panel_budget(design->target), least = crew->fixed_bytes + bytes;
+  int64_t budget = panel_budget(crew), least = crew->fixed_bytes + bytes;
   for (int i = 0; i < crew->rings.count; i++) {
     const Ring *ring = &crew->rings.items[i];
     least += (int64_t)ring->slot_bytes * (ring->depth > 1 && !ring->is_hoisted ? 2 : 1);

@@ -35,7 +35,7 @@ static void share_in_stage(const Target *target, Stage *stage) {
   int64_t bytes = panel_bytes(crew) + crew->other_bytes + PANEL_ALIGNMENT;
   crew->resident = 1;
   while (crew->resident < MOST_RESIDENT &&
-         (crew->resident + 1) * bytes <= target->most_shared_bytes + PANEL_ALIGNMENT &&
+         (crew->resident + 1) * bytes <= crew->most_bytes + PANEL_ALIGNMENT &&
          registers_each(target, (crew->resident + 1) * warps) >= crew->registers)
     crew->resident++;
   int each = registers_each(target, crew->resident * warps);

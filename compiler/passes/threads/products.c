@@ -202,7 +202,9 @@ static void multiply_step_by_warp(const Contract *contract, int step) {
     if (!contract->tiles[0]) add_held_words(contract, &first, down, step);
   }
   for (int across = 0; across < contract->columns->registers / 2; across++) {
-    if (across % 2 == 0) add_loaded_words(contract, &second, 1, across * FRAGMENT_COLUMNS, step);
+    // One load is always ahead of the products.
+    while (second.count <= 2 * across + 4 && second.count < contract->columns->registers)
+      add_loaded_words(contract, &second, 1, second.count / 2 * FRAGMENT_COLUMNS, step);
     for (int down = 0; down < blocks; down++) {
       Nodes operands = {0};
       add_fragment(contract, &operands, down, across);
