@@ -9,6 +9,7 @@ from tests.bench.workloads import CLIFFS, WORKLOADS, chosen, cliffs_of
 from tests.examples import plain_cases  # noqa: F401 (it adds to EXAMPLES)
 from tests.examples.cases import EXAMPLES
 from tests.support.launch import example_module
+from tilert.arrays import CARRIERS
 
 
 @pytest.mark.parametrize("name", LAUNCHERS)
@@ -17,7 +18,7 @@ def test_a_launcher_names_its_inputs_and_its_results_in_order(name):
     make, shapes = EXAMPLES[launcher.file]
     case = make(*shapes[0])
     given = {"OH": 9, "OW": 261} | {
-        key: tilert.Bits(t.stored, "bf16") if t.element == "bf16" else t.stored
+        key: tilert.Bits(t.stored, t.element) if t.element in CARRIERS else t.stored
         for key, t in case.arguments.items()
         if hasattr(t, "element")
     }
@@ -34,7 +35,7 @@ def test_every_workload_has_a_launcher():
 
 
 def test_workloads_are_chosen_by_suite_or_by_the_start_of_their_names():
-    assert [len(chosen([name])) for name in ("memory", "plain", "arithmetic")] == [20, 10, 10]
+    assert [len(chosen([name])) for name in ("memory", "plain", "arithmetic")] == [20, 10, 12]
     sizes = [workload.sizes for workload in chosen(["sum", "softmax bf16 2", "sum f32"])]
     assert sizes == [(2**28,), (2048, 50257)]
     with pytest.raises(ValueError, match="'memo' is no suite"):

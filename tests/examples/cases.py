@@ -157,6 +157,42 @@ def matmul(element: str, m: int, n: int, k: int) -> Case:
     return Case({"a": a, "b": b}).giving("c", element, left @ right, 2e-6 * abs(left) @ abs(right))
 
 
+def product(element: str, result: str, flips: str, m: int, n: int, k: int) -> Case:
+    """`flips` has a `t` for each matrix that is transposed. Small integers keep 8-bit sums exact."""
+    left, right = integers(-4, 5, m, k), integers(-3, 4, k, n)
+    a, b = (x.T if flip == "t" else x for x, flip in zip((left, right), flips, strict=True))
+    case = Case({"a": tensor(a.copy(), element), "b": tensor(b.copy(), element)})
+    return case.giving("c", result, left @ right)
+
+
+PRODUCT_SHAPES = (40, 24, 144), (131, 9, 70), (1, 1, 1), (0, 3, 4), (3, 4, 0)
+
+
+@example(*PRODUCT_SHAPES)
+def matmul_nt(m: int, n: int, k: int) -> Case:
+    return product("bf16", "bf16", "nt", m, n, k)
+
+
+@example(*PRODUCT_SHAPES)
+def matmul_tn(m: int, n: int, k: int) -> Case:
+    return product("bf16", "bf16", "tn", m, n, k)
+
+
+@example(*PRODUCT_SHAPES)
+def matmul_tt(m: int, n: int, k: int) -> Case:
+    return product("bf16", "bf16", "tt", m, n, k)
+
+
+@example(*PRODUCT_SHAPES)
+def matmul_f8(m: int, n: int, k: int) -> Case:
+    return product("f8e4m3", "bf16", "nt", m, n, k)
+
+
+@example(*PRODUCT_SHAPES)
+def matmul_i8(m: int, n: int, k: int) -> Case:
+    return product("i8", "i32", "nt", m, n, k)
+
+
 @example((137,), (515,), (1,), (0,))
 def nbody(n: int) -> Case:
     body, values = normal(1, "f32", n, 4)

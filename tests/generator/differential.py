@@ -20,6 +20,7 @@ from tests.support.launch import LAUNCH_ERRORS, Arguments, run_everywhere
 
 BATCH = 25
 GPU_SEEDS = range(0, 1000, BATCH)
+SIMULATORS = (SIMULATOR, CLUSTER_SIMULATOR) * 2 + ("sim:sm_75", "sim:sm_90")
 SECONDS_FOR_A_PROGRAM = 120
 Failures = dict[str, str]  # what went wrong, by the program's name
 
@@ -29,8 +30,8 @@ def batch(first_seed: int) -> list[Program]:
 
 
 def devices_for(first_seed: int, devices: tuple[str, ...]) -> tuple[str, ...]:
-    """Every other batch is simulated on a target that has clusters."""
-    simulator = CLUSTER_SIMULATOR if first_seed // BATCH % 2 else SIMULATOR
+    """Batches take the simulated targets in turn. Every other one has clusters."""
+    simulator = SIMULATORS[first_seed // BATCH % len(SIMULATORS)]
     return tuple(simulator if device == SIMULATOR else device for device in devices)
 
 

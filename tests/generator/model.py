@@ -127,6 +127,7 @@ class Draft:
     lengths: dict[str, tuple[int, ...]] = field(default_factory=dict)  # for sizes that need them
     strided_odds: float = 0.08
     cluster_odds: float = 0.03
+    warps: tuple[int | None, ...] = (None, 1, 1, 2, 2, 4, 3, 8)
     names: int = 0
 
     def fresh(self, stem: str) -> str:

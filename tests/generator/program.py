@@ -1,10 +1,11 @@
 """A whole generated program: its source, and the sizes of the launches that try it."""
 
 import math
+import os
 import re
 from dataclasses import dataclass
 
-from tests.generator import folds, maps
+from tests.generator import folds, maps, products
 from tests.generator.choices import Choices, Tree
 from tests.generator.model import MOST_ITERATIONS, SIZES, Draft, Parameter, Scope
 from tests.generator.statements import braced, sequence
@@ -26,6 +27,10 @@ PATTERNS = [
     (2, folds.histogram),
     (2, folds.columns),
     (2, folds.pipelined),
+    (2.5, products.products),
+    (1.5, products.block_products),
+    (1, products.reduced_products),
+    (1, products.convolution),
 ]
 PATTERNLESS = 30
 
@@ -62,12 +67,16 @@ def pick_launch(draft: Draft) -> Launch:
 
 def statements(draft: Draft, scope: Scope) -> list[str]:
     """Any at all, or else a pattern and perhaps some after it."""
-    pattern = draft.choices.weighted([(PATTERNLESS, None), *PATTERNS])
+    odds = [(PATTERNLESS, None), *PATTERNS]
+    if only := os.environ.get("TILE_PATTERNS"):
+        odds = [(w * bool(p and p.__name__ in only.split(",")), p) for w, p in odds]
+    pattern = draft.choices.weighted(odds)
     if not pattern:
         return sequence(draft, scope).lines
     with draft.choices.part(pattern.__name__):
         code = pattern(draft, scope)
-    return code.lines + (sequence(draft, code.scope).lines if draft.choices.chance(0.1) else [])
+    follows = pattern.__module__ != products.__name__ and draft.choices.chance(0.1)
+    return code.lines + (sequence(draft, code.scope).lines if follows else [])
 
 
 def generate(name: str, source: int | Tree) -> Program:
@@ -82,7 +91,7 @@ def generate(name: str, source: int | Tree) -> Program:
         mentioned = re.search(rf"\b{size}\b", " ".join([*body, *extents]))
         if mentioned and size not in extents:
             draft.parameters.append(Parameter(f"shape_{size}", "u8", (size,)))
-    if annotated and (warps := draft.choices.pick((None, 1, 1, 2, 2, 4, 3, 8))):
+    if annotated and (warps := draft.choices.pick(draft.warps)):
         draft.clauses.append(f"const warps = {warps};")
     if annotated and draft.choices.chance(draft.cluster_odds):
         draft.clauses.append(f"const cluster = {draft.choices.pick((2, 4, 8, 3))};")

@@ -5,10 +5,11 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from tests.examples.test_products import SHAPES
 from tests.generator import differential
 from tests.support import runs
 from tests.support.build import EXAMPLE_SOURCES, PREBUILT, prebuild, scratch
-from tests.support.devices import GPU, gpu_arch
+from tests.support.devices import GPU, GPU_ARCH, gpu_arch
 from tests.support.directives import language_tests, long_tests, parse_directives
 from tests.support.repeater import REPEATER
 
@@ -21,6 +22,7 @@ def main() -> None:
     scratch()  # before any thread asks for it
 
     jobs = [partial(prebuild, source, "--arch", gpu_arch()) for source in EXAMPLE_SOURCES.values()]
+    jobs += [partial(prebuild, EXAMPLE_SOURCES[name], "--arch", GPU_ARCH) for name in SHAPES]
     for source in (language_tests() | long_tests()).values():
         variants = {runs.module_options(line, (GPU,)) for line in parse_directives(source).runs}
         jobs += [partial(prebuild, source, *options) for options in variants]

@@ -10,7 +10,11 @@ from tests.support.build import ROOT
 from tests.support.devices import gpu_arch
 
 TOOLS = ("memcheck", "racecheck", "synccheck", "initcheck")
-EXAMPLES = ["tests/examples/test_argmax.py", "tests/examples/test_examples.py"]
+EXAMPLES = [
+    "tests/examples/test_argmax.py",
+    "tests/examples/test_examples.py",
+    "tests/examples/test_products.py::test_product",
+]
 EVERYTHING = [
     "tests/language/test_files.py::test_long_file",
     *EXAMPLES,

@@ -80,6 +80,12 @@ def test_rows_with_clusters(name):
     check_runs(TESTS[name], parse_directives(TESTS[name]), (CLUSTER_SIMULATOR,))
 
 
+@pytest.mark.skipif(USES_PREBUILT, reason="test_file runs these on the GPU")
+@pytest.mark.parametrize("name", [name for name in TESTS if name.startswith("products/")])
+def test_products_on_other_generations(name):
+    check_runs(TESTS[name], parse_directives(TESTS[name]), (CLUSTER_SIMULATOR, "sim:sm_75"))
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("name", long_tests())
 def test_long_file(name):

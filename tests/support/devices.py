@@ -10,7 +10,7 @@ from tests.support.build import TILERUN, USES_PREBUILT, run
 GPU = "cuda:0"
 GPU_ARCH = "sm_80"
 SIMULATOR = f"sim:{GPU_ARCH}"
-CLUSTER_SIMULATOR = "sim:sm_90"
+CLUSTER_SIMULATOR = "sim:sm_90a"
 HOST_DEVICES = ("ref", "cpu", SIMULATOR)
 
 
