@@ -49,6 +49,13 @@ int64_t panel_bytes(const Crew *crew) {
   return bytes;
 }
 
+bool fills_by_threads(const Crew *crew) {
+  for (int i = 0; i < crew->rings.count; i++) {
+    if (crew->rings.items[i].by_threads) return true;
+  }
+  return false;
+}
+
 bool fit_rings(Crew *crew, int64_t bytes) {
   while (panel_bytes(crew) > bytes) {
     Ring *deepest = crew->rings.items;

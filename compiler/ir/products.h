@@ -105,7 +105,8 @@ struct Crew {
   int first_turn;
 };
 
-int64_t panel_bytes(const Crew *crew);  // of all the shared memory that is laid out in panels
+int64_t panel_bytes(const Crew *crew);    // of all the shared memory that is laid out in panels
+bool fills_by_threads(const Crew *crew);  // else one warp of the fillers does all
 // Takes slots from the rings until the panels fit in `bytes`; false if they cannot.
 bool fit_rings(Crew *crew, int64_t bytes);
 Node *make_warp_index(Kernel *kernel, const Crew *crew);  // of a worker, among all the teams

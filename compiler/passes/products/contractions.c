@@ -138,8 +138,14 @@ static void add_loop(Kernel *kernel, const Nodes *written, const Node *loop, Con
 
 static bool adds_product(Node *node, void *unused) {
   (void)unused;
-  return node->operation == IR_ACCUMULATE && access_values(node)[0]->operation == IR_MUL;
+  if (node->operation != IR_ACCUMULATE || access_values(node)[0]->operation != IR_MUL) return false;
+  int sides = 0;
+  for (const Node *loop = owner_of(owner_of(node)); loop; loop = owner_of(loop))
+    sides += may_be_side(loop);
+  return sides >= 2;
 }
+
+bool may_hold_contractions(Node *stage) { return find_within(stage, adds_product, NULL) != NULL; }
 
 // No loop may run along the columns of one contraction and in order for another.
 static bool have_one_depth(const Contractions *found) {
@@ -153,7 +159,6 @@ static bool have_one_depth(const Contractions *found) {
 
 Contractions find_contractions(Kernel *kernel, Node *stage, Nodes *written) {
   Contractions found = {0};
-  if (!find_within(stage, adds_product, NULL)) return found;
   Footprint footprint = {0};
   add_footprint(kernel->arena, &footprint, stage);
   *written = footprint.written;

@@ -27,6 +27,7 @@ typedef LIST(Contraction) Contractions;
 bool split_product(Kernel *kernel, const Nodes *written, Node *statement, Factor *factors);
 bool varies_along(const Factor *factor, Node *loop);
 
+bool may_hold_contractions(Node *stage);  // a quick test
 // Those of the stage that its fillers can supply, and that have the rows of the first. The
 // buffers that the stage writes are added to `written`, which must outlive them.
 Contractions find_contractions(Kernel *kernel, Node *stage, Nodes *written);

@@ -48,6 +48,8 @@ bool demand(Design *design, Node *condition);  // whether this version may rely 
 // Likewise, that each limit of a count is a multiple.
 bool demand_multiple(Design *design, Node *count, int divisor);
 
+void speculate_products(Design *design);  // speculate.c
+
 // arrangement.c: the instructions, and which thread has which results.
 bool arrange_workers(Design *design);
 Layout row_layout(const Design *design);

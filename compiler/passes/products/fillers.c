@@ -58,7 +58,8 @@ static void fill_by_boxes(const Filler *filler, Rewriter *outer, int number, Nod
   const Ring *ring = &design->crew->rings.items[operand->ring];
   Node *warp = make_with(kernel, IR_DIV, make_thread_index(kernel, design->crew->fillers),
                          design->target->warp_width);
-  Node *leads = ring->by_threads ? make_with(kernel, IR_EQ, warp, 0) : make_bool(kernel, true);
+  Node *leads =
+      fills_by_threads(design->crew) ? make_with(kernel, IR_EQ, warp, 0) : make_bool(kernel, true);
   Rewriter rewriter = {build_when(&outer->builder, leads), .expression_hook = take_from_outer,
                        .state = outer};
   Slice origins = {kernel, &design->written, .is_opaque = false};

@@ -180,13 +180,6 @@ static Node *number_in_duty(Rewriter *rewriter, Node *node) {
                    joiner->fills ? crew->fillers : crew->workers);
 }
 
-static bool uses_threads(const Crew *crew) {
-  for (int i = 0; i < crew->rings.count; i++) {
-    if (crew->rings.items[i].by_threads) return true;
-  }
-  return false;
-}
-
 static void build_duty(Joiner *joiner, Builder builder, const Node *stage) {
   Kernel *kernel = joiner->kernel;
   const Crew *crew = joiner->crew;
@@ -195,7 +188,7 @@ static void build_duty(Joiner *joiner, Builder builder, const Node *stage) {
     build_operation(&builder, IR_KEEP_REGISTERS,
                     (uint64_t)(joiner->fills ? crew->filler_registers : crew->worker_registers), 0,
                     NULL);
-  if (joiner->fills && !uses_threads(crew))
+  if (joiner->fills && !fills_by_threads(crew))
     builder =
         build_when(&builder, make_with(kernel, IR_EQ, joiner->warp,
                                        crew->teams * crew->workers / joiner->target->warp_width));
@@ -225,7 +218,7 @@ static void open_signals(const Joiner *joiner, Builder builder) {
   builder = build_when(&builder, make_with(kernel, IR_EQ, joiner->thread, 0));
   for (int i = 0; i < crew->rings.count; i++) {
     const Ring *ring = &crew->rings.items[i];
-    Node *fillers = small(kernel, uses_threads(crew) ? crew->fillers / width : 1);
+    Node *fillers = small(kernel, fills_by_threads(crew) ? crew->fillers / width : 1);
     Node *workers = small(kernel, crew->workers / width);
     if (ring->is_multicast)
       workers = make_select(kernel, joiner->crew->is_paired, make_with(kernel, IR_MUL, workers, 2),

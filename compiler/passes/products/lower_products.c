@@ -76,8 +76,7 @@ static void describe_operands(Design *design) {
 static void hire_crew(Design *design) {
   Crew *crew = design->crew;
   int width = design->target->warp_width;
-  bool by_threads = false;
-  for (int i = 0; i < crew->rings.count; i++) by_threads |= crew->rings.items[i].by_threads;
+  bool by_threads = fills_by_threads(crew);
   // Registers change hands between whole groups.
   bool in_groups = design->target->has_groups && crew->workers % (GROUP_WARPS * width) == 0;
   crew->fillers = by_threads || in_groups ? GROUP_WARPS * width : width;
@@ -116,6 +115,7 @@ static Design *build_version(Kernel *kernel, const Target *target, Node *origina
                      .description = {.arena = kernel->arena}};
   design->crew->paired = -1;
   design->crew->most_bytes = most_bytes;
+  speculate_products(design);
   Contractions found = find_contractions(kernel, design->stage, &design->written);
   if (found.count && join_rows(kernel, design->stage, found.items[0].factors[0].axis))
     found = find_contractions(kernel, design->stage, &design->written);
@@ -166,8 +166,7 @@ static bool lacks_slots(const Crew *crew) {
 }
 
 static void lower_stage(Kernel *kernel, const Target *target, Node *stage) {
-  Nodes written = {0};
-  if (stage->stage->cluster || !find_contractions(kernel, stage, &written).count) return;
+  if (stage->stage->cluster || !may_hold_contractions(stage)) return;
   const Design *last = build_version(kernel, target, stage, true, target->most_shared_bytes);
   if (!last) return;
   Builder rest = builder_after(kernel, stage);

@@ -16,8 +16,7 @@ static int registers_each(const Target *target, int warps) {
 }
 
 static void hand_over(Crew *crew, int groups, int each) {
-  bool by_threads = false;
-  for (int i = 0; i < crew->rings.count; i++) by_threads |= crew->rings.items[i].by_threads;
+  bool by_threads = fills_by_threads(crew);
   int pool = each * (groups + 1);
   int least = groups > 2 ? FOR_FEW_BOXES : by_threads ? FOR_THREADS : FOR_BOXES;
   int kept = lesser((pool - least) / groups / GRAIN * GRAIN, MOST_HANDED);

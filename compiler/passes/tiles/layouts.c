@@ -26,24 +26,29 @@ typedef struct {
   Layout warps;
 } Nest;
 
-static bool takes(const Layout *layout, Digit prime) {
-  for (int i = 0; i < layout->count; i++) {
-    Digit digit = layout->digits[i];
-    if (digit.source == prime.source && digit.stride <= prime.stride &&
-        prime.stride < digit.stride * digit.size) {
-      return true;
+// Of the axes' digits, the lowest from `stride` up; or an empty one at `count`.
+static Digit next_taken(DigitSource source, int count, Nodes axes, int stride) {
+  Digit lowest = {source, 1, count};
+  for (int i = 0; i < axes.count; i++) {
+    const Layout *layout = &axes.items[i]->loop->layout;
+    for (const Digit *digit = layout->digits; digit < layout->digits + layout->count; digit++) {
+      if (digit->source == source && digit->stride >= stride && digit->stride < lowest.stride)
+        lowest = *digit;
     }
   }
-  return false;
+  return lowest;
 }
 
 Layout free_digits(DigitSource source, int count, Nodes axes) {
   Layout free = {0};
-  for (Digit prime = {source, 2, 1}; prime.stride < count; prime.stride *= prime.size) {
-    while (count / prime.stride % prime.size) prime.size++;
-    bool is_taken = false;
-    for (int i = 0; i < axes.count; i++) is_taken |= takes(&axes.items[i]->loop->layout, prime);
-    if (!is_taken) free.digits[free.count++] = prime;
+  for (int stride = 1; stride < count;) {
+    Digit taken = next_taken(source, count, axes, stride);
+    for (Digit prime = {source, 2, stride}; prime.stride < taken.stride;
+         prime.stride *= prime.size) {
+      while (taken.stride / prime.stride % prime.size) prime.size++;
+      free.digits[free.count++] = prime;
+    }
+    stride = taken.stride * taken.size;
   }
   return free;
 }
