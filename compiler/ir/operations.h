@@ -159,7 +159,7 @@ enum {
   X(IR_SIGNAL,       "signal",       3, 0, EFFECT | TOGETHER) /* whether the pair's other block too */ \
   X(IR_WAIT,         "wait",         3, 0, EFFECT | TOGETHER) /* for a phase of this i32 parity */ \
   X(IR_EXPECT,       "expect",       2, 0, EFFECT | TOGETHER) /* `number` bytes of boxes */        \
-  X(IR_TRACK_COPIES, "track_copies", 2, 0, EFFECT) /* the thread's own, so far */                  \
+  X(IR_TRACK_COPIES, "track_copies", 2, 0, EFFECT) /* a thread arrives as its own land */          \
   /* Asynchronous copies. A tile and an offset come first. */                                      \
   X(IR_COPY,      "copy",      5,        0, EFFECT) /* tensor, offset, mask: `number` elements, or 0s */ \
   X(IR_MAP,       "map",       VARIADIC, 0, 0) /* see `MapShape` */                                     \

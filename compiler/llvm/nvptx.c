@@ -30,20 +30,28 @@ static LLVMValueRef take_map(Emitter *emitter, unsigned position) {
   return LLVMGetParam(emitter->function, position);
 }
 
-// A shuffle tells the assembler that the warp's number is the same in every lane.
+// The assembler then knows that it is the same in every lane, and cannot work it out anew.
+static LLVMValueRef take_from_first_lane(Emitter *emitter, LLVMValueRef word) {
+  return emit_intrinsic(emitter, "llvm.nvvm.shfl.sync.idx.i32", NULL, constant_i32(emitter, -1),
+                        word, constant_i32(emitter, 0), constant_i32(emitter, 31), NULL);
+}
+
 static void open_crew(Emitter *emitter, const Node *stage) {
-  LLVMAddTargetDependentFunctionAttr(
-      emitter->function, "nvvm.minctasm",
-      arena_format(emitter->arena, "%d", stage->stage->crew->resident));
+  const Crew *crew = stage->stage->crew;
+  LLVMAddTargetDependentFunctionAttr(emitter->function, "nvvm.minctasm",
+                                     arena_format(emitter->arena, "%d", crew->resident));
   emitter->warp_index =
-      emit_intrinsic(emitter, "llvm.nvvm.shfl.sync.idx.i32", NULL, constant_i32(emitter, -1),
-                     emit_with(emitter, LLVMLShr, emitter->thread_index, 5),
-                     constant_i32(emitter, 0), constant_i32(emitter, 31), NULL);
+      take_from_first_lane(emitter, emit_with(emitter, LLVMLShr, emitter->thread_index, 5));
   emitter->panels = LLVMAddGlobalInAddressSpace(
       emitter->module, LLVMArrayType2(integer_type(emitter, 8), 0),
       arena_format(emitter->arena, "%s$panels", stage->stage->name), SHARED_SPACE);
   LLVMSetAlignment(emitter->panels, PANEL_ALIGNMENT);
   emitter->panel_bytes = 0;
+  if (crew->method != BY_WARP) return;
+  // Its workers are short of registers, and would read this address again in every step.
+  LLVMValueRef address = LLVMBuildPtrToInt(emitter->builder, emitter->panels, emitter->i32, "");
+  emitter->panels = LLVMBuildIntToPtr(emitter->builder, take_from_first_lane(emitter, address),
+                                      LLVMTypeOf(emitter->panels), "");
 }
 
 static void emit_nvptx_stage(Emitter *emitter, Node *stage) {

@@ -75,7 +75,7 @@ static void note_on_signal(Emitter *emitter, const Node *statement) {
   Assembly assembly = {.text = {.arena = emitter->arena}};
   const char *signal = shared_operand(emitter, &assembly, statement->operands);
   if (statement->operation == IR_TRACK_COPIES) {
-    text_format(&assembly.text, "cp.async.mbarrier.arrive.shared.b64 [%s];", signal);
+    text_format(&assembly.text, "cp.async.mbarrier.arrive.noinc.shared.b64 [%s];", signal);
   } else {
     text_format(&assembly.text, "%s@leads mbarrier.expect_tx.shared.b64 [%s], %" PRIu64 "; }",
                 open_for_leader(emitter), signal, statement->number);

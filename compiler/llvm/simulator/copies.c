@@ -62,6 +62,7 @@ void track_copies(Simulation *simulation, int site, const OnSignal *call) {
   for (size_t i = 0; i < own->count; i++)
     track(simulation, site, &call->signal, rank_of(simulation), own->items[i], false);
   own->count = 0;
+  arrive_alone(simulation, site, &call->signal);
 }
 
 // What the driver and the hardware refuse.

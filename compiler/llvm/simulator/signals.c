@@ -123,6 +123,10 @@ void arrive(Simulation *simulation, int site, const OnSignal *call) {
   simulation->progress++;
 }
 
+void arrive_alone(Simulation *simulation, int site, const Location *signal) {
+  arrive_at(simulation, site, find_signal(simulation, site, signal, rank_of(simulation)));
+}
+
 void wait_for_phase(Simulation *simulation, int site, const OnSignal *call) {
   for (;; wait_at(simulation, site)) {
     Signal *signal = find_signal(simulation, site, &call->signal, rank_of(simulation));

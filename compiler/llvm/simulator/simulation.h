@@ -115,6 +115,7 @@ bool is_signalled(Simulation *simulation, Time time,
 void order_warps(Simulation *simulation, int first, int end);  // of these threads, which have met
 void open_signal(Simulation *simulation, int site, const OnSignal *call);
 void arrive(Simulation *simulation, int site, const OnSignal *call);
+void arrive_alone(Simulation *simulation, int site, const Location *signal);  // a thread
 void wait_for_phase(Simulation *simulation, int site, const OnSignal *call);
 void expect_bytes(Simulation *simulation, int site, const OnSignal *call);
 // The signal is in the block of that rank. If it `counts`, the bytes are among those expected.

@@ -218,7 +218,8 @@ static void open_signals(const Joiner *joiner, Builder builder) {
   builder = build_when(&builder, make_with(kernel, IR_EQ, joiner->thread, 0));
   for (int i = 0; i < crew->rings.count; i++) {
     const Ring *ring = &crew->rings.items[i];
-    Node *fillers = small(kernel, fills_by_threads(crew) ? crew->fillers / width : 1);
+    Node *fillers = small(kernel, (fills_by_threads(crew) ? crew->fillers / width : 1) +
+                                      (ring->by_threads && joiner->has_copies ? crew->fillers : 0));
     Node *workers = small(kernel, crew->workers / width);
     if (ring->is_multicast)
       workers = make_select(kernel, joiner->crew->is_paired, make_with(kernel, IR_MUL, workers, 2),
