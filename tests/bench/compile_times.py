@@ -15,10 +15,11 @@ from tests.support.build import EXAMPLE_SOURCES, TILEC, CompileError, scratch
 
 REPEATS = 5
 
-# For rows of 4096 elements, a block of 4 warps to each, as in `triton_kernels.SPECIALISATIONS`.
+# The same configurations as `triton_kernels.SPECIALISATIONS`.
 PINS = {
     "argmax": ["-DBM=1", "-DBK=1", "-DPARTS=1", "-Dwarps=4", "-DBN=4096"],
     "softmax": ["-DT=bf16", "-Dwarps=4", "-DBN=4096"],
+    "matmul": ["-DT=bf16", "-Dwarps=8", "-DBM=128", "-DBN=256", "-DBK=64"],
 }
 
 
