@@ -70,9 +70,8 @@ bool fit_rings(Crew *crew, int64_t bytes) {
 }
 
 Node *make_warp_index(Kernel *kernel, const Crew *crew) {
-  enum { LANES = 32 };
   return make_leaf(kernel, IR_WARP_INDEX, TYPE_I32, 0,
-                   (Range){0, crew->teams * crew->workers / LANES - 1, 0});
+                   (Range){0, crew->teams * crew->workers / crew->warp_width - 1, 0});
 }
 
 Node *build_operation(Builder *builder, Operation operation, uint64_t number, int count,

@@ -47,6 +47,7 @@ Node *make_panel_offset(Kernel *kernel, const Panels *panels, Node *slot, Coordi
 typedef enum {
   BY_FMA,
   BY_WARP,   // matrix instructions on a warp's registers
+  BY_WAVE,   // likewise, of 16 by 16 results: see `matrix_run` in a target
   BY_GROUP,  // asynchronous ones of GROUP_WARPS warps, on shared memory
 } Method;
 
@@ -87,6 +88,7 @@ typedef struct {
 
 struct Crew {
   Method method;
+  int warp_width;
   int workers, fillers;  // threads; the first, of one team
   int row_warps;         // workers' warps, or groups, along the rows; the others share the columns
   int teams;             // of workers, which take tiles in turn

@@ -11,7 +11,7 @@ typedef struct {
 } Bytes;
 
 typedef enum {
-  FORM_MACHINE,  // a PTX module for NVIDIA; a relocatable object for the host
+  FORM_MACHINE,  // a PTX module for NVIDIA, and else a relocatable object
   FORM_BITCODE,  // as it would go to LLVM's code generator
 } CodeForm;
 
@@ -30,6 +30,9 @@ Generated generate_code(Arena *arena, const Target *target, const Kernel *kernel
 Nodes kernel_stages(const Kernel *kernel);  // in the order of the manifest
 
 Nodes stage_maps(Arena *arena, const Node *stage);  // likewise
+
+// An object for an AMD GPU that defines `tilec_manifest`.
+Generated generate_manifest_object(Arena *arena, const Target *target, const char *manifest);
 
 // The bitcode of one target's kernels, as one module in LLVM's assembly language.
 Bytes print_bitcode(Arena *arena, const Bytes *modules, int count);

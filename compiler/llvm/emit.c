@@ -69,6 +69,15 @@ LLVMValueRef constant_string(Emitter *emitter, const char *text) {
   return constant_bytes(emitter, text, strlen(text));
 }
 
+LLVMValueRef add_shared_memory(Emitter *emitter, const char *name, int64_t bytes) {
+  LLVMTypeRef type = LLVMArrayType2(integer_type(emitter, 8), (uint64_t)bytes);
+  LLVMValueRef global = LLVMAddGlobalInAddressSpace(emitter->module, type, name, SHARED_SPACE);
+  LLVMSetInitializer(global, LLVMGetUndef(type));
+  LLVMSetLinkage(global, LLVMInternalLinkage);
+  LLVMSetAlignment(global, 16);
+  return global;
+}
+
 LLVMValueRef emit_binary(Emitter *emitter, LLVMOpcode opcode, LLVMValueRef left,
                          LLVMValueRef right) {
   return LLVMBuildBinOp(emitter->builder, opcode, left, right, "");
@@ -154,10 +163,16 @@ LLVMValueRef emit_intrinsic(Emitter *emitter, const char *name, LLVMTypeRef over
                        arguments, count);
 }
 
+LLVMValueRef emit_mixed_intrinsic(Emitter *emitter, const char *name, LLVMTypeRef result,
+                                  LLVMValueRef *arguments, int count) {
+  LLVMTypeRef overloads[] = {result, LLVMTypeOf(arguments[0])};
+  return call_function(emitter, declare_intrinsic(emitter, name, overloads, 2), arguments,
+                       (unsigned)count);
+}
+
 LLVMValueRef emit_cast_intrinsic(Emitter *emitter, const char *name, LLVMValueRef operand,
                                  LLVMTypeRef result) {
-  LLVMTypeRef overloads[] = {result, LLVMTypeOf(operand)};
-  return call_function(emitter, declare_intrinsic(emitter, name, overloads, 2), &operand, 1);
+  return emit_mixed_intrinsic(emitter, name, result, &operand, 1);
 }
 
 LLVMValueRef emit_call(Emitter *emitter, const char *name, LLVMTypeRef result, ...) {

@@ -13,6 +13,8 @@
 
 typedef struct Emitter Emitter;
 
+enum { SHARED_SPACE = 3 };  // LLVM's number for it, on every GPU
+
 // A place in memory. The bytes that follow `pointer` are kept apart, to become an immediate.
 typedef struct {
   LLVMValueRef pointer;
@@ -44,11 +46,12 @@ typedef struct {
   void (*prefetch)(Emitter *emitter, Address address, LLVMValueRef mask);
   LLVMValueRef (*settle)(Emitter *emitter, LLVMValueRef bits);  // of 32 or 64
   // A machine that has these also takes its other functions from libclc, rather than libm.
+  // It may give NULL for tanh.
   LLVMValueRef (*approximate)(Emitter *emitter, Approximation function, LLVMValueRef operand);
   bool unrolls_loops;  // LLVM may
 } Machine;
 
-extern const Machine host_machine, nvptx_machine, simulated_machine;
+extern const Machine host_machine, nvptx_machine, amdgpu_machine, simulated_machine;
 
 // A region that is being emitted: see values.c.
 typedef struct {
@@ -77,6 +80,7 @@ struct Emitter {
   LLVMValueRef *parameters, block_index, thread_index, warp_index;
   LLVMValueRef *next_map, panels;  // the second: the shared memory that the launch gives
   int64_t panel_bytes;             // of that, so far
+  LLVMValueRef meeting_place;      // in shared memory, where a barrier of some warps needs one
   int block_depth;                 // of the scope in which `block_index` is fixed
   int64_t private_bytes;
   struct SimulatedFunction *simulated;
@@ -98,6 +102,7 @@ LLVMValueRef constant_of_type(const Emitter *emitter, Type type, uint64_t bits);
 LLVMValueRef constant_global(Emitter *emitter, LLVMValueRef initializer, const char *name);
 LLVMValueRef constant_bytes(Emitter *emitter, const char *bytes, size_t size);  // and a zero
 LLVMValueRef constant_string(Emitter *emitter, const char *text);
+LLVMValueRef add_shared_memory(Emitter *emitter, const char *name, int64_t bytes);  // on a GPU
 
 // Instructions, with LLVM's meaning. `_with` takes an integer or a float to suit its operand.
 LLVMValueRef emit_binary(Emitter *emitter, LLVMOpcode opcode, LLVMValueRef left,
@@ -122,6 +127,9 @@ LLVMValueRef emit_intrinsic(Emitter *emitter, const char *name, LLVMTypeRef over
     __attribute__((sentinel));
 LLVMValueRef emit_call(Emitter *emitter, const char *name, LLVMTypeRef result, ...)
     __attribute__((sentinel));
+// Its two free types are those of its result and its first argument.
+LLVMValueRef emit_mixed_intrinsic(Emitter *emitter, const char *name, LLVMTypeRef result,
+                                  LLVMValueRef *arguments, int count);
 LLVMValueRef emit_cast_intrinsic(Emitter *emitter, const char *name, LLVMValueRef operand,
                                  LLVMTypeRef result);
 LLVMValueRef emit_unary_intrinsic(Emitter *emitter, const char *name, LLVMValueRef operand);

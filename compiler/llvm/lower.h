@@ -38,7 +38,8 @@ void link_libclc(Emitter *emitter);
 // memory.c
 LLVMValueRef emit_array(Emitter *emitter, Node *array);
 LLVMValueRef emit_table(Emitter *emitter, const Node *table);
-Address emit_address(Emitter *emitter, Node *const *place);  // a buffer and an index
+LLVMValueRef emit_pointer(Emitter *emitter, Node *const *place);  // its address, as one value
+Address emit_address(Emitter *emitter, Node *const *place);       // a buffer and an index
 LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access);
 int access_count(const Node *access);  // of elements
 LLVMValueRef emit_load(Emitter *emitter, Node *load);

@@ -115,10 +115,14 @@ Address emit_address(Emitter *emitter, Node *const *place) {
   return address;
 }
 
+LLVMValueRef emit_pointer(Emitter *emitter, Node *const *place) {
+  Address address = emit_address(emitter, place);
+  return emit_byte_offset(emitter, address.pointer, constant_i64(emitter, address.offset));
+}
+
 LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access) {
   if (emitter->machine->observe) emitter->machine->observe(emitter, access);
-  Address address = emit_address(emitter, access->operands);
-  return emit_byte_offset(emitter, address.pointer, constant_i64(emitter, address.offset));
+  return emit_pointer(emitter, access->operands);
 }
 
 static bool is_read_only(const Buffer *buffer) {

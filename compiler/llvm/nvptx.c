@@ -6,7 +6,7 @@
 #include "compiler/llvm/code.h"
 #include "compiler/llvm/nvptx.h"
 
-enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, MAX_WORDS = 4, MAP_BYTES = 128, MAP_ALIGNMENT = 64 };
+enum { GLOBAL_SPACE = 1, MAX_WORDS = 4, MAP_BYTES = 128, MAP_ALIGNMENT = 64 };
 
 static LLVMValueRef read_register(Emitter *emitter, const char *name) {
   return emit_intrinsic(emitter, name, NULL, NULL);
@@ -80,15 +80,6 @@ static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
   if (stage->stage->cluster) open_cluster(emitter, stage);
   emit_region(emitter, stage->regions[0]);
   LLVMBuildRetVoid(emitter->builder);
-}
-
-LLVMValueRef add_shared_memory(Emitter *emitter, const char *name, int64_t bytes) {
-  LLVMTypeRef type = LLVMArrayType2(integer_type(emitter, 8), (uint64_t)bytes);
-  LLVMValueRef global = LLVMAddGlobalInAddressSpace(emitter->module, type, name, SHARED_SPACE);
-  LLVMSetInitializer(global, LLVMGetUndef(type));
-  LLVMSetLinkage(global, LLVMInternalLinkage);
-  LLVMSetAlignment(global, 16);
-  return global;
 }
 
 // Only memory that the launch asks for may pass 48 KiB.

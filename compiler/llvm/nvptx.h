@@ -4,8 +4,6 @@
 
 #include "compiler/llvm/lower.h"
 
-LLVMValueRef add_shared_memory(Emitter *emitter, const char *name, int64_t bytes);
-
 // nvptx_assembly.c. Assembly is never dropped, or moved past other assembly.
 LLVMValueRef emit_assembly(Emitter *emitter, const char *text, const char *constraints,
                            LLVMTypeRef result, LLVMValueRef *arguments, int count);

@@ -47,11 +47,6 @@ static void put_place(Call *call, Node *const *place) {
   put_values(call, (Node *[]){place[0], place[1], buffer_extent(place[0], 0)}, 3, 3);
 }
 
-static LLVMValueRef pointer_to(Emitter *emitter, Node *const *place) {
-  Address address = emit_address(emitter, place);
-  return emit_byte_offset(emitter, address.pointer, constant_i64(emitter, address.offset));
-}
-
 static void put_box(Call *call, const Node *statement, int first_coordinate) {
   const Node *map = statement->operands[2];
   const MapShape *box = map->box;
@@ -76,7 +71,7 @@ static void put_copy(Call *call, const Node *copy) {
   begin_otherwise(emitter, &reads);
   end_branch(emitter, &reads, NULL, NULL);
   put_place(call, copy->operands);
-  put(call, emit_select(emitter, mask, pointer_to(emitter, copy->operands + 2),
+  put(call, emit_select(emitter, mask, emit_pointer(emitter, copy->operands + 2),
                         LLVMConstNull(emitter->pointer)));
 }
 
@@ -94,7 +89,8 @@ static Encoding encoding_of(Type type) {
 
 static void put_multiply(Call *call, const Node *multiply) {
   const Product *product = multiply->product;
-  int totals = product->blocks * product->columns / 2,
+  const Target *target = call->emitter->target;
+  int totals = product->blocks * FRAGMENT_ROWS * product->columns / target->warp_width,
       end = multiply->operand_count - (int)multiply->number;
   bool by_group = product->method == BY_GROUP;
   int tiles = !by_group ? 0 : product->is_held ? 1 : 2;
@@ -104,7 +100,8 @@ static void put_multiply(Call *call, const Node *multiply) {
                          product->columns,
                          by_group ? product->depth : NARROWEST_SPAN / type_bytes(product->types[0]),
                          by_group && product->is_fresh,
-                         tiles};
+                         tiles,
+                         target->matrix_depth};
   for (int i = 0; i < COUNT_OF(numbers); i++) put_number(call, numbers[i]);
   put(call, multiply->number ? emit_value(call->emitter, multiply->operands[end])
                              : constant_i64(call->emitter, true));
@@ -117,7 +114,7 @@ static void put_multiply(Call *call, const Node *multiply) {
     put_number(call, panels->is_turned);
   }
   for (int at = 0; at < 2 * totals; at += 2)
-    put(call, pointer_to(call->emitter, multiply->operands + at));
+    put(call, emit_pointer(call->emitter, multiply->operands + at));
   int words = end - 2 * tiles - 2 * totals;
   put_values(call, multiply->operands + totals + totals, words, words);
 }

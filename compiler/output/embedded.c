@@ -24,7 +24,7 @@ const char *module_symbol(Arena *arena, const Build *builds, int count) {
 static bool gather_images(Arena *arena, Diagnostics *diagnostics, const Build *builds, int count,
                           Images *images) {
   for (const Build *build = builds; build < builds + count; build++) {
-    if (build->target->code == CODE_NVPTX) {
+    if (is_gpu_code(build->target)) {
       if (!add_gpu_images(arena, diagnostics, build, images)) return false;
       continue;
     }

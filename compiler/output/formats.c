@@ -10,8 +10,9 @@ static bool package_llvm(Arena *arena, Diagnostics *diagnostics, const Build *bu
 }
 
 static const OutputFormat formats[] = {
-    {".ptx", "sm_80", .holds_only_nvidia = true, .package = package_ptx},
-    {".cubin", "sm_80", .holds_only_nvidia = true, .package = package_cubin},
+    {".ptx", "sm_80", .only_code = CODE_NVPTX, .package = package_ptx},
+    {".cubin", "sm_80", .only_code = CODE_NVPTX, .package = package_cubin},
+    {".hsaco", "gfx942", .only_code = CODE_AMDGPU, .package = package_hsaco},
     {".so", "sm_80,cpu", .holds_many_targets = true, .package = package_shared_library},
     {".o", "sm_80,cpu", .holds_many_targets = true, .package = package_object},
     {".h", "sm_80,cpu", .holds_many_targets = true, .is_header = true, .package = package_header},

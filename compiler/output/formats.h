@@ -11,20 +11,24 @@ typedef bool Packager(Arena *arena, Diagnostics *diagnostics, const Build *build
 typedef struct {
   const char *extension;
   const char *default_targets;  // as `--arch` spells them
-  bool holds_many_targets, holds_only_nvidia;
-  bool is_header;  // what its packager gives goes below the launchers
+  bool holds_many_targets;
+  CodeKind only_code;  // CODE_HOST if it holds any
+  bool is_header;      // what its packager gives goes below the launchers
   CodeForm form;
   Packager *package;
 } OutputFormat;
 
 const OutputFormat *find_format(const char *extension);  // or NULL
 
-Packager package_ptx, package_cubin, package_shared_library, package_object, package_header;
+Packager package_ptx, package_cubin, package_hsaco, package_shared_library, package_object,
+    package_header;
 
 typedef LIST(Image) Images;
 bool add_gpu_images(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images);
 // The name of a .o or .h file's `tilert_images`, which only the same code shares.
 const char *module_symbol(Arena *arena, const Build *builds, int count);
+bool link_code_object(Arena *arena, Diagnostics *diagnostics, const Build *build,
+                      bool holds_manifest, Bytes *file);
 const char *after_ptx_header(const char *module);
 
 #endif

@@ -8,6 +8,6 @@
 #define FIRST_HASH UINT64_C(0xcbf29ce484222325)
 
 uint64_t hash_bytes(uint64_t hash, Bytes bytes);
-uint64_t hash_code(Bytes code);  // of PTX, or of a host object
+uint64_t hash_code(Bytes code);  // of PTX, or of an object
 
 #endif

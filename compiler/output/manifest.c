@@ -162,7 +162,8 @@ static void write_configuration(Text *text, const Build *build, int unit, int *n
     text_format(text, "    stage %d %s %d %d", (*next_entry)++,
                 escaped(text->arena, stage->stage->name), stage->stage->threads,
                 stage->operand_count - 1);
-    if (stage->stage->crew) text_format(text, " %" PRId64, panel_bytes(stage->stage->crew));
+    if (stage->stage->crew && build->target->sizes_shared_at_launch)
+      text_format(text, " %" PRId64, panel_bytes(stage->stage->crew));
     text_format(text, find_operation(stage->regions[0], IR_FOLLOW) ? " early\n" : "\n");
     Nodes maps = stage_maps(text->arena, stage);
     for (int number = 0; number < maps.count; number++) write_map(text, maps.items[number]);

@@ -75,11 +75,14 @@ bool package_cubin(Arena *arena, Diagnostics *diagnostics, const Build *builds, 
 
 // The PTX stays beside a cubin, for GPUs of later generations.
 bool add_gpu_images(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images) {
-  Image image = {.target = build->target,
-                 .manifest = write_manifest(arena, build),
-                 .device_code = ptx_file(arena, build, false)};
+  Image image = {.target = build->target, .manifest = write_manifest(arena, build)};
+  bool is_ptx = build->target->code == CODE_NVPTX;
+  if (is_ptx)
+    image.device_code = ptx_file(arena, build, false);
+  else if (!link_code_object(arena, diagnostics, build, false, &image.device_code))
+    return false;
   APPEND(arena, *images, image);
-  if (!build->wants_cubin) return true;
+  if (!is_ptx || !build->wants_cubin) return true;
   if (!assemble(arena, diagnostics, build->target, image.device_code, &image.device_code))
     return false;
   APPEND(arena, *images, image);

@@ -1,4 +1,4 @@
-// .so files: the objects of host targets, the PTX of GPUs, and a table of them all.
+// .so files: the objects of host targets, the code of GPUs, and a table of them all.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -21,8 +21,7 @@ static const char *loaded_library(Arena *arena, const char *name) {
 }
 
 static bool choose_linker(Arena *arena, Diagnostics *diagnostics, ToolRun *run) {
-  const char *path = getenv("PATH"), *lld = find_program(arena, "ld.lld", LLVM_PROGRAM_DIRECTORY);
-  if (!lld) lld = find_program(arena, "ld.lld", path);
+  const char *path = getenv("PATH"), *lld = find_lld(arena);
   const char *libm = loaded_library(arena, LIBM_SO), *libc = loaded_library(arena, LIBC_SO);
   if (lld && libm && libc) {
     const char *command[] = {lld, "-shared", "--no-undefined", "--threads=1"};
@@ -60,7 +59,7 @@ bool package_shared_library(Arena *arena, Diagnostics *diagnostics, const Build 
   Images images = {0};
   bool simulates = false;
   for (int index = 0; index < count; index++) {
-    if (builds[index].target->code != CODE_NVPTX)
+    if (!is_gpu_code(builds[index].target))
       APPEND(arena, images, add_host_image(arena, &builds[index], &run));
     else if (!add_gpu_images(arena, diagnostics, &builds[index], &images))
       return false;

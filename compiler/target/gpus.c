@@ -18,9 +18,19 @@ static const struct {
     {"sm_121", 121, "+ptx88"},
 };
 
+static const struct {
+  const char *name;
+  int generation, wave, shared_kib, matrix_run, matrix_depth;
+} amd_gpus[] = {
+    {"gfx90a", 0x90a, 64, 64, 4, 4},   {"gfx942", 0x942, 64, 64, 4, 4},
+    {"gfx950", 0x950, 64, 160, 4, 4},  {"gfx1100", 0x1100, 32, 64, 1, 16},
+    {"gfx1201", 0x1201, 32, 64, 8, 8},
+};
+
 // PTX also runs on later GPUs, and the smallest of those from sm_86 on give a block 99 KiB.
 static void describe_products(Target *target) {
   int generation = target->generation;
+  target->sizes_shared_at_launch = true;
   target->has_groups = !strcmp(target->processor, "sm_90a");
   target->has_copy_engine = target->starts_early = generation >= 90;
   target->copies_in_flight = generation >= 80;
@@ -32,7 +42,7 @@ static void describe_products(Target *target) {
   if (generation >= 89) target->matrix_types |= 1U << TYPE_F8E4M3 | 1U << TYPE_F8E5M2;
 }
 
-bool describe_gpu(const char *name, Target *target) {
+static bool describe_nvidia(const char *name, Target *target) {
   for (int index = 0; index < COUNT_OF(nvidia_gpus); index++) {
     if (strcmp(name, nvidia_gpus[index].name) != 0) continue;
     *target = (Target){.backend = "cuda",
@@ -59,7 +69,45 @@ bool describe_gpu(const char *name, Target *target) {
   return false;
 }
 
+static bool describe_amd(const char *name, Target *target) {
+  enum { RESERVED = 64 };  // bytes of shared memory, for a barrier of some waves and for padding
+  for (int index = 0; index < COUNT_OF(amd_gpus); index++) {
+    if (strcmp(name, amd_gpus[index].name) != 0) continue;
+    int shared_bytes = amd_gpus[index].shared_kib * KIB - RESERVED;
+    *target = (Target){.backend = "hip",
+                       .level = LEVEL_THREADS,
+                       .code = CODE_AMDGPU,
+                       .triple = "amdgcn-amd-amdhsa",
+                       .processor = amd_gpus[index].name,
+                       .features = "",  // so that the code loads with or without xnack and sramecc
+                       .architecture = amd_gpus[index].name,
+                       .converts_f16 = true,
+                       .converts_bf16 = amd_gpus[index].generation == 0x950,
+                       .generation = amd_gpus[index].generation,
+                       .warp_width = amd_gpus[index].wave,
+                       .max_threads = 1024,
+                       .max_cluster = 1,
+                       .registers = 128 * KIB,
+                       .shared_bytes = 64 * KIB - RESERVED,
+                       .private_bytes = 2 * KIB,
+                       .widest_access = 16,
+                       .line_bytes = 128,
+                       .most_shared_bytes = shared_bytes,
+                       .matrix_types = 1U << TYPE_F16 | 1U << TYPE_BF16,
+                       .matrix_run = amd_gpus[index].matrix_run,
+                       .matrix_depth = amd_gpus[index].matrix_depth};
+    return true;
+  }
+  return false;
+}
+
+bool describe_gpu(const char *name, Target *target) {
+  return describe_nvidia(name, target) || describe_amd(name, target);
+}
+
 void list_gpus(Text *names) {
   for (int index = 0; index < COUNT_OF(nvidia_gpus); index++)
     text_format(names, "%s, ", nvidia_gpus[index].name);
+  for (int index = 0; index < COUNT_OF(amd_gpus); index++)
+    text_format(names, "%s, ", amd_gpus[index].name);
 }

@@ -14,7 +14,7 @@ typedef enum {
 } Level;
 
 // Which part of `llvm/` writes the code.
-typedef enum { CODE_HOST, CODE_NVPTX, CODE_SIMULATED } CodeKind;
+typedef enum { CODE_HOST, CODE_NVPTX, CODE_AMDGPU, CODE_SIMULATED } CodeKind;
 
 // How `ref` adds floats; `tilerun check` takes its answer and tolerance from the last three.
 typedef enum {
@@ -26,14 +26,14 @@ typedef enum {
 
 typedef struct {
   const char *name;     // as `--arch` spells it
-  const char *backend;  // the runtime's: "cuda", "cpu", "ref" or "sim"
+  const char *backend;  // the runtime's: "cuda", "hip", "cpu", "ref" or "sim"
   Level level;
   CodeKind code;
   const char *triple, *processor, *features;  // for LLVM
   const char *architecture;          // for the manifest, with the features that the code needs
   bool converts_f16, converts_bf16;  // to and from `f32`, in one instruction
   Sums sums;
-  int generation;     // 80 for sm_80
+  int generation;     // 80 for sm_80, and 0x942 for gfx942
   int warp_width;     // 1 on the host
   int max_threads;    // in a block
   int max_cluster;    // blocks that can exchange values on the chip; 1 if there are no clusters
@@ -46,10 +46,14 @@ typedef struct {
   int most_shared_bytes;   // that a block can have on every GPU that the code runs on
   int ample_shared_bytes;  // on the larger of them, if that is more; else 0
   unsigned matrix_types;   // a bit for each `Type` that a warp's matrix instructions take
-  bool has_groups;         // asynchronous products, multicast, and registers that change hands
-  bool copies_in_flight;   // from global to shared memory, without a thread's registers
-  bool starts_early;       // a launch may begin while the one before it ends
-  bool has_copy_engine;    // which moves boxes
+  // Where those make 16 by 16 results, and else 0. Lane l has row l % 16, and runs of neighbouring
+  // columns in turn with the row's other lanes; of each factor it has so many of the 16 steps.
+  int matrix_run, matrix_depth;
+  bool sizes_shared_at_launch;  // the part that is laid out in panels
+  bool has_groups;              // asynchronous products, multicast, and registers that change hands
+  bool copies_in_flight;        // from global to shared memory, without a thread's registers
+  bool starts_early;            // a launch may begin while the one before it ends
+  bool has_copy_engine;         // which moves boxes
 } Target;
 
 static inline bool is_gpu_code(const Target *target) {  // and not the host's

@@ -13,6 +13,7 @@ static const char help[] =
     "  -o OUTPUT       write OUTPUT (default: FILE.ptx); its extension picks the format:\n"
     "                    .ptx    NVIDIA assembly\n"
     "                    .cubin  NVIDIA machine code; needs ptxas\n"
+    "                    .hsaco  an AMD code object (default target: gfx942)\n"
     "                    .so     a shared library for any mix of targets\n"
     "                    .o      an object for any mix of targets, to go with --header\n"
     "                    .h      a C header with typed launchers, which holds any mix of targets\n"
@@ -152,7 +153,8 @@ static void choose_output(Parser *parser) {
   options->format = find_format(path_extension(options->output));
   if (!options->format)
     refuse(parser,
-           "the format of '%s' is not supported; its name must end in .ptx, .cubin, .so, .o, .h or "
+           "the format of '%s' is not supported; its name must end in .ptx, .cubin, .hsaco, .so, "
+           ".o, .h or "
            ".ll",
            options->output);
 }
@@ -186,7 +188,7 @@ static void add_target(Parser *parser, const char *name) {
   }
   for (int index = 0; index < options->targets.count; index++)
     if (!strcmp(options->targets.items[index]->name, name)) return;
-  if (format && format->holds_only_nvidia && target->code != CODE_NVPTX)
+  if (format && format->only_code != CODE_HOST && target->code != format->only_code)
     refuse(parser, "a %s file cannot hold code for '%s'; write a .so", format->extension, name);
   if (format && !format->holds_many_targets && options->targets.count)
     refuse(parser, "a %s file holds one target; write a .so for several", format->extension);

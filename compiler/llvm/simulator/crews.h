@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
   int64_t encodings[2], blocks, columns, depth, is_fresh;
   int64_t tiles;  // how many factors are in shared memory, from the second; with any, it is awaited
+  int64_t wave_depth;  // of AMD's instructions, the elements of a factor in each lane; else 0
   int64_t mask;
   Matrix matrices[2];
   uintptr_t rest[];  // where the thread's totals are, and then the words of the other factors

@@ -163,6 +163,35 @@ static void compute(Simulation *simulation, int site, int64_t *const *lanes) {
   }
 }
 
+// AMD's instructions compute D += A B, all 16 by 16, where A is our second factor. Lane l has row
+// l % 16 of A, and column l % 16 of B and of D. Element e of its D is in this row:
+static int wave_row(int depth, int lane, int element) {
+  return depth == ROWS ? 2 * element + lane / ROWS : depth * (lane / ROWS) + element;
+}
+
+// Lanes with the whole depth must hold it twice, and each half of the wave reads its own copy.
+static double wave_element(int64_t *const *lanes, int side, int line, int reduced, int reader) {
+  const Multiply *call = (const Multiply *)lanes[0];
+  int depth = (int)call->wave_depth, totals = depth == 4 ? 4 : 8;
+  int lane = line + ROWS * (depth == ROWS ? reader / ROWS : reduced / depth);
+  const uintptr_t *words = ((const Multiply *)lanes[lane])->rest + totals + side * depth / 2;
+  int element = reduced % depth;
+  return decode((const char *)&words[element / 2] + element % 2 * sizeof(uint16_t),
+                call->encodings[side]);
+}
+
+static void compute_by_wave(int64_t *const *lanes) {
+  int depth = (int)((const Multiply *)lanes[0])->wave_depth, totals = depth == 4 ? 4 : 8;
+  for (int i = 0; i < ROWS * ROWS; i++) {
+    int lane = i / totals, row = wave_row(depth, lane, i % totals);
+    double sum = 0;
+    for (int k = 0; k < ROWS; k++)
+      sum += wave_element(lanes, 1, row, k, lane) * wave_element(lanes, 0, lane % ROWS, k, lane);
+    float *total = (float *)((const Multiply *)lanes[lane])->rest[i % totals];
+    *total = (float)(*total + sum);
+  }
+}
+
 static Queue *queue_of(Simulation *simulation) {
   if (!simulation->products) simulation->products = allocate(simulation, sizeof(Products));
   return &simulation->products->warps[rank_of(simulation)][simulation->thread / LANES];
@@ -170,6 +199,10 @@ static Queue *queue_of(Simulation *simulation) {
 
 void multiply(Simulation *simulation, int site, int64_t *const *lanes) {
   const Multiply *call = (const Multiply *)lanes[0];
+  if (call->wave_depth) {
+    compute_by_wave(lanes);
+    return;
+  }
   if (!call->tiles) {
     compute(simulation, site, lanes);
     return;

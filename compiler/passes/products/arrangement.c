@@ -2,13 +2,16 @@
 // those instructions want them. For matrix instructions a warp holds 16 rows by 8 columns so:
 //
 //   rows     {lane, 8, 4} {register, 2, 1}       columns  {register, 2, 1} {lane, 4, 1}
+//
+// and a wave 16 by 16 so, for a run of 4:
+//
+//   rows     {lane, 16, 1}                       columns  {register, 4, 1} {lane, 4, 16}
 #include "compiler/passes/products/design.h"
 
 enum {
   GROUP_ROWS = GROUP_WARPS * FRAGMENT_ROWS,
   GROUP_COLUMNS = 256,  // the most
   MOST_WARPS = 16,
-  FMA_ROW_LANES = 4,
   FMA_COLUMN_LANES = 8,
   MOST_KEPT = 224,  // registers of accumulators and held factors
 };
@@ -36,11 +39,12 @@ Type tile_type(const Step *step, int side) {
   return type == TYPE_TF32 ? TYPE_F32 : type;
 }
 
-// Matrix instructions can transpose only 16-bit elements.
+// A warp's and a group's matrix instructions can transpose, but only 16-bit elements.
 bool is_turned(Kernel *kernel, const Step *step, int side) {
   const Factor *factor = &step->contraction.factors[side];
   return is_portable(&factor->slice) && is_contiguous_along(kernel, factor->load, factor->axis) &&
-         (step->product->method == BY_FMA || type_bytes(tile_type(step, side)) == 2);
+         (step->product->method == BY_FMA ||
+          (step->product->method != BY_WAVE && type_bytes(tile_type(step, side)) == 2));
 }
 
 // With `fma`, a thread takes neighbours where they are neighbours in the tile.
@@ -58,11 +62,19 @@ Layout row_layout(const Design *design) {
   int64_t rows = loop_bound(design->rows);
   Layout layout = {0};
   if (crew->method == BY_FMA) {
-    int registers = share_of(rows, crew->row_warps * FMA_ROW_LANES, 2);
+    int lanes = crew->warp_width / FMA_COLUMN_LANES;
+    int registers = share_of(rows, crew->row_warps * lanes, 2);
     int vector = fma_vector(design, 0, rows, registers);
     layout_append(&layout, (Digit){FROM_REGISTER, vector, 1});
-    layout_append(&layout, (Digit){FROM_LANE, FMA_ROW_LANES, FMA_COLUMN_LANES});
+    layout_append(&layout, (Digit){FROM_LANE, lanes, FMA_COLUMN_LANES});
     layout_append(&layout, (Digit){FROM_REGISTER, registers / vector, vector});
+    layout_append(&layout, (Digit){FROM_WARP, crew->row_warps, 1});
+    return layout;
+  }
+  if (crew->method == BY_WAVE) {
+    layout_append(&layout, (Digit){FROM_LANE, FRAGMENT_ROWS, 1});
+    layout_append(&layout,
+                  (Digit){FROM_REGISTER, share_of(rows, crew->row_warps * FRAGMENT_ROWS, 1), 1});
     layout_append(&layout, (Digit){FROM_WARP, crew->row_warps, 1});
     return layout;
   }
@@ -77,12 +89,18 @@ Layout row_layout(const Design *design) {
 }
 
 Layout column_layout(const Design *design, int64_t columns) {
-  int warps = column_warps(design), lanes = design->crew->method == BY_FMA ? FMA_COLUMN_LANES : 4;
+  Method method = design->crew->method;
+  int warps = column_warps(design), apart = method == BY_WAVE ? FRAGMENT_ROWS : 1;
+  int lanes = method == BY_FMA    ? FMA_COLUMN_LANES
+              : method == BY_WAVE ? design->crew->warp_width / apart
+                                  : 4;
   int registers = share_of(columns, warps, design->column_grain) / lanes;
-  int vector = design->crew->method == BY_FMA ? fma_vector(design, 1, columns, registers) : 2;
+  int vector = method == BY_FMA    ? fma_vector(design, 1, columns, registers)
+               : method == BY_WAVE ? design->target->matrix_run
+                                   : 2;
   Layout layout = {0};
   layout_append(&layout, (Digit){FROM_REGISTER, vector, 1});
-  layout_append(&layout, (Digit){FROM_LANE, lanes, 1});
+  layout_append(&layout, (Digit){FROM_LANE, lanes, apart});
   layout_append(&layout, (Digit){FROM_REGISTER, registers / vector, vector});
   layout_append(&layout, (Digit){FROM_WARP, warps, warps_of(design) / warps});
   return layout;
@@ -95,6 +113,8 @@ static Type stored_type(const Factor *factor) {
                                              : factor->value->type;
 }
 
+static Method warp_method(const Target *target) { return target->matrix_run ? BY_WAVE : BY_WARP; }
+
 // Gives whether it can use matrix instructions.
 static bool open_product(Design *design, Step *step) {
   Kernel *kernel = design->kernel;
@@ -103,7 +123,7 @@ static bool open_product(Design *design, Step *step) {
   product->is_held = !is_portable(&factors[0].slice);
   if (kernel->math != MATH_STRICT &&
       choose_matrix_types(factors, design->target->matrix_types, product->types)) {
-    product->method = BY_WARP;
+    product->method = warp_method(design->target);
     product->is_coarse = is_coarse(kernel, product->types[0]);
     return true;
   }
@@ -180,8 +200,11 @@ static void share_out(Design *design, Method method, int64_t columns, bool keeps
 }
 
 bool arrange_workers(Design *design) {
-  static const int spare[] = {[BY_FMA] = 72, [BY_WARP] = 56, [BY_GROUP] = 56};
-  if (design->kernel->warps > MOST_WARPS) return decline(design, "there are over 16 warps");
+  static const int spare[] = {[BY_FMA] = 72, [BY_WARP] = 56, [BY_WAVE] = 56, [BY_GROUP] = 56};
+  int room = design->target->max_threads / design->target->warp_width - GROUP_WARPS;  // for fillers
+  if (room > MOST_WARPS) room = MOST_WARPS;
+  if (design->kernel->warps > room)
+    return decline(design, arena_format(design->kernel->arena, "there are over %d warps", room));
   bool has_matrices = false, holds = false, has_bytes = false, keeps_rows = false;
   int64_t columns = 0;
   for (Step *step = design->steps.items; step < design->steps.items + design->steps.count; step++) {
@@ -198,7 +221,7 @@ bool arrange_workers(Design *design) {
                   design->kernel->warps % GROUP_WARPS == 0;
   if (by_group) share_out(design, BY_GROUP, columns, keeps_rows);
   if (!by_group || !suits_groups(design, columns))
-    share_out(design, has_matrices ? BY_WARP : BY_FMA, columns, keeps_rows);
+    share_out(design, has_matrices ? warp_method(design->target) : BY_FMA, columns, keeps_rows);
   int kept = count_kept(design);
   design->crew->registers = kept + spare[design->crew->method];
   return kept <= MOST_KEPT || decline(design, "its results do not fit the registers");

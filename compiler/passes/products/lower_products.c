@@ -52,6 +52,7 @@ bool demand_multiple(Design *design, Node *count, int divisor) {
 static void describe_operands(Design *design) {
   static const char *const methods[] = {[BY_FMA] = "fma",
                                         [BY_WARP] = "a warp's matrix instructions",
+                                        [BY_WAVE] = "a wave's matrix instructions",
                                         [BY_GROUP] = "a group's asynchronous matrix instructions"};
   Text *text = &design->description;
   for (const Step *step = design->steps.items; step < design->steps.items + design->steps.count;
@@ -114,6 +115,7 @@ static Design *build_version(Kernel *kernel, const Target *target, Node *origina
                      .condition = make_bool(kernel, true),
                      .description = {.arena = kernel->arena}};
   design->crew->paired = -1;
+  design->crew->warp_width = target->warp_width;
   design->crew->most_bytes = most_bytes;
   speculate_products(design);
   Contractions found = find_contractions(kernel, design->stage, &design->written);

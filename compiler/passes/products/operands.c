@@ -248,7 +248,7 @@ static void pair_blocks(Design *design, Nodes grid) {
 // A warp's results already lie as the next product wants 16-bit factors, if it has whole rows.
 static bool stays_in_registers(const Design *design, const Product *product) {
   return product->is_held && product->method != BY_FMA && type_bytes(product->types[0]) == 2 &&
-         column_warps(design) == 1;
+         column_warps(design) == 1 && design->target->matrix_run == design->target->matrix_depth;
 }
 
 bool plan_operands(Design *design) {

@@ -140,7 +140,8 @@ void plan_results(Design *design) {
         access->operands[0]->operation != IR_TENSOR || columns == design->rows ||
         !is_contiguous_along(design->kernel, access, columns))
       continue;
-    bool is_staged = access->operation == IR_STORE && design->crew->method != BY_FMA &&
+    Method method = design->crew->method;
+    bool is_staged = access->operation == IR_STORE && (method == BY_WARP || method == BY_GROUP) &&
                      runs_everywhere(design, access, columns) &&
                      is_last_access(collect_within(arena, design->stage), access) &&
                      stage_store(design, access, columns);

@@ -114,15 +114,17 @@ static void pass_through_tile(Contract *contract, const Axis *reduced) {
   build_operation(&block->builder, IR_BARRIER, 0, 0, NULL);
 }
 
+static void add_packed(const Contract *contract, Nodes *list, int side, Node *const *pair) {
+  Node *word = build(&contract->block->builder, IR_PACK, TYPE_U32, 2, pair);
+  word->number = contract->product->types[side];
+  add(contract->block, list, word);
+}
+
 static void add_held_words(const Contract *contract, Nodes *list, int down, int step) {
-  Block *block = contract->block;
   int in_row = contract->held.count / contract->rows->registers;
-  for (int i = 0; i < 4; i++) {
-    Node **pair = &contract->held.items[(2 * down + i % 2) * in_row + 4 * step + i / 2 * 2];
-    Node *word = build(&block->builder, IR_PACK, TYPE_U32, 2, pair);
-    word->number = contract->product->types[0];
-    add(block, list, word);
-  }
+  for (int i = 0; i < 4; i++)
+    add_packed(contract, list, 0,
+               &contract->held.items[(2 * down + i % 2) * in_row + 4 * step + i / 2 * 2]);
 }
 
 // Of the element at `result` along the factor's own axis, and at `reduced` along the reduction.
@@ -215,6 +217,55 @@ static void multiply_step_by_warp(const Contract *contract, int step) {
   }
 }
 
+// A lane's part of sixteen rows or columns, from `first`, of one step.
+static void add_wave_words(const Contract *contract, Nodes *list, int side, int first, int step) {
+  Block *block = contract->block;
+  Kernel *kernel = block->kernel;
+  int depth = block->target->matrix_depth;
+  if (!contract->tiles[side]) {
+    int in_row = contract->held.count / contract->rows->registers;
+    for (int i = 0; i < depth; i += 2)
+      add_packed(contract, list, side,
+                 &contract->held.items[first / FRAGMENT_ROWS * in_row + step * depth + i]);
+    return;
+  }
+  Node *lane = thread_number(block, FROM_LANE);
+  Node *result = make_add(kernel, first_in_warp(block, side ? contract->columns : contract->rows),
+                          make_with(kernel, IR_REM, lane, FRAGMENT_ROWS));
+  Node *reduced =
+      depth == FRAGMENT_ROWS
+          ? NULL
+          : make_with(kernel, IR_MUL, make_with(kernel, IR_DIV, lane, FRAGMENT_ROWS), depth);
+  Nodes values = {0};
+  for (int i = 0; i < depth; i++)
+    add(block, &values,
+        load_shared(block, contract->tiles[side],
+                    factor_offset(contract, side, (Coordinate){result, first},
+                                  (Coordinate){reduced, step * FRAGMENT_ROWS + i})));
+  for (int i = 0; i < depth; i += 2) add_packed(contract, list, side, &values.items[i]);
+}
+
+static void multiply_step_by_wave(const Contract *contract, int step) {
+  Block *block = contract->block;
+  int words = block->target->matrix_depth / 2;
+  int totals = FRAGMENT_ROWS * FRAGMENT_ROWS / block->target->warp_width;
+  Nodes first = {0};
+  for (int down = 0; down < contract->rows->registers; down++)
+    add_wave_words(contract, &first, 0, down * FRAGMENT_ROWS, step);
+  for (int across = 0; across < contract->columns->registers / totals; across++) {
+    Nodes second = {0};
+    add_wave_words(contract, &second, 1, across * FRAGMENT_ROWS, step);
+    for (int down = 0; down < contract->rows->registers; down++) {
+      Nodes operands = {0};
+      for (int i = 0; i < totals; i++)
+        add_accumulator(contract, &operands, down, across * totals + i);
+      for (int i = 0; i < words; i++) add(block, &operands, first.items[down * words + i]);
+      for (int i = 0; i < words; i++) add(block, &operands, second.items[i]);
+      build_multiply(contract, operands, 1, FRAGMENT_ROWS);
+    }
+  }
+}
+
 static void multiply_by_fma(const Contract *contract) {
   Block *block = contract->block;
   Kernel *kernel = block->kernel;
@@ -271,7 +322,8 @@ void distribute_contract(Block *block, const Node *statement) {
   if (product->is_fresh && product->method != BY_GROUP) clear_accumulators(&contract);
   if (product->method == BY_GROUP) multiply_by_group(&contract);
   if (product->method == BY_FMA) multiply_by_fma(&contract);
-  for (int step = 0; product->method == BY_WARP && step * step_depth(product) < product->depth;
-       step++)
-    multiply_step_by_warp(&contract, step);
+  for (int step = 0; step * step_depth(product) < product->depth; step++) {
+    if (product->method == BY_WARP) multiply_step_by_warp(&contract, step);
+    if (product->method == BY_WAVE) multiply_step_by_wave(&contract, step);
+  }
 }

@@ -1,0 +1,31 @@
+// .hsaco files: the objects of every configuration, linked into one code object.
+#include "compiler/output/files.h"
+#include "compiler/output/formats.h"
+#include "compiler/output/manifest.h"
+
+bool link_code_object(Arena *arena, Diagnostics *diagnostics, const Build *build,
+                      bool holds_manifest, Bytes *file) {
+  const char *command[] = {find_lld(arena), "-shared", "--no-undefined", "--threads=1"};
+  if (!command[0]) {
+    report_failure(diagnostics, "code for '%s' needs the linker ld.lld, which is not on PATH",
+                   build->target->name);
+    return false;
+  }
+  ToolRun run = {.suffix = ".o"};
+  for (int index = 0; index < COUNT_OF(command); index++)
+    APPEND(arena, run.command, command[index]);
+  for (int unit = 0; unit < build->units.count; unit++)
+    APPEND(arena, run.inputs, build->code[unit]);
+  if (holds_manifest) {
+    Generated object = generate_manifest_object(arena, build->target, write_manifest(arena, build));
+    INVARIANT(!object.failure, "%s", object.failure);
+    APPEND(arena, run.inputs, object.code);
+  }
+  return run_tool(arena, diagnostics, &run, file);
+}
+
+bool package_hsaco(Arena *arena, Diagnostics *diagnostics, const Build *builds, int count,
+                   Bytes *file) {
+  (void)count;
+  return link_code_object(arena, diagnostics, builds, true, file);
+}
