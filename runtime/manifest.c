@@ -282,6 +282,9 @@ static void read_map(Reader *reader) {
   map->line_dimension = take_int(reader, 0, map->rank - 1);
   for (int i = 0; i < 2 && tilert_has_field(reader->fields); i++)
     map->steps[i] = take_int(reader, 1, 8);
+  bool has_powers_of_two =
+      !(map->element_bytes & (map->element_bytes - 1)) && !(map->span & (map->span - 1));
+  expect(reader, has_powers_of_two && !map->steps[0] == !map->steps[1], "a map has no such box");
   int end = map->first + 2 * map->rank + (map->steps[0] ? 4 : 0);
   expect(reader, ++stage->map_count <= MAX_MAPS && end <= stage->parameter_count,
          "a map is out of range");
