@@ -8,19 +8,31 @@ set_target_properties(tilert_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   set(cold_sources ${library_sources})
   list(FILTER cold_sources EXCLUDE REGEX "/(launch|prepared|plan|program)\\.c$")
-  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
-  target_compile_options(tilert_objects PRIVATE -fno-asynchronous-unwind-tables -fno-plt)
+  include(CheckCCompilerFlag)
+  check_c_compiler_flag(-Oz HAS_OZ)
+  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<IF:$<BOOL:${HAS_OZ}>,-Oz,-Os>)
+  set_source_files_properties(gpu.c cuda.c PROPERTIES COMPILE_OPTIONS -Os)
+  target_compile_options(tilert_objects PRIVATE -fno-asynchronous-unwind-tables -fno-plt
+                                                -ffunction-sections -fdata-sections)
 endif()
 target_compile_options(tilert_objects PRIVATE -fno-semantic-interposition)
 
 add_library(tilert STATIC $<TARGET_OBJECTS:tilert_objects>)
 target_link_libraries(tilert PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-# It stays loaded, because the CUDA driver calls back into it when a graph is destroyed.
+# It stays loaded, because a driver calls back into it when a graph is destroyed.
 add_library(tilert_shared SHARED $<TARGET_OBJECTS:tilert_objects>)
 target_link_libraries(tilert_shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(tilert_shared PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic -Wl,-z,noseparate-code)
 set_target_properties(tilert_shared PROPERTIES OUTPUT_NAME tilert)
+
+# GNU ld pads the file by up to a page, to align what is read-only after relocation; lld does not.
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT TILE_SANITIZE)
+  execute_process(COMMAND ${LLVM_CONFIG} --bindir OUTPUT_VARIABLE lld_folder
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  target_link_options(tilert_shared PRIVATE -B${lld_folder} -fuse-ld=lld
+                      -Wl,-O2,--gc-sections,--no-rosegment)
+endif()
 
 file(GLOB library_headers CONFIGURE_DEPENDS *.h)
 set(single_file ${PROJECT_BINARY_DIR}/include/tilert.h)

@@ -136,7 +136,7 @@ static tilert_status search_on_device(const Trials *trials, Comparison *comparis
   tilert_stream *stream = trials->run.stream;
   uint64_t verdict;
   TRY(tilert_zero(stream, trials->verdict, sizeof verdict));
-  TRY(stream->device->backend->compare(stream->device, stream->native, comparison));
+  TRY(stream->device->compare(stream->device, stream->native, comparison));
   TRY(tilert_fetch(stream->device, stream->native, &verdict, trials->verdict, sizeof verdict));
   *first = comparison->size - verdict;
   return TILERT_OK;
@@ -162,7 +162,7 @@ static tilert_status check_tensor(const Trials *trials, int parameter) {
                            written->slack};
   const Encoding *encoding = &comparison.encoding;
   uint64_t first, got = 0, want = 0;
-  TRY(stream->device->backend->compare && !written->saved
+  TRY(stream->device->compare && !written->saved
           ? search_on_device(trials, &comparison, &first)
           : search_on_host(trials, parameter, &comparison, &first));
   if (first >= view->bytes) return TILERT_OK;

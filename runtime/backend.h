@@ -25,8 +25,13 @@ typedef struct {
   int *after, after_count;
 } GraphNode;
 
+typedef struct Vendor Vendor;
+
+// Queues a kernel that compares two results. Callers hold the tuning lock.
+typedef tilert_status Comparer(tilert_device *device, void *stream, Comparison *comparison);
+
 typedef struct {
-  const char *name;  // as `--device` and the manifest spell it
+  const char *name;  // as `--device` and the manifest spell it; a GPU has its vendor's
   bool is_timed;     // launches are worth tuning
 
   // Fills in `properties` and `driver`. `variant` is what follows the colon, or NULL. `close`
@@ -62,6 +67,7 @@ typedef struct {
 
   tilert_status (*find_capture)(tilert_device *device, void *stream, Capture *capture);
   // Calls `ended` from any thread once the graph and its copies are gone, or at once on failure.
+  // Where the driver cannot tell, it does so when the device closes.
   tilert_status (*watch_graph)(tilert_device *device, void *graph, void (*ended)(void *user),
                                void *user);
   tilert_status (*begin_capture)(tilert_device *device, void *stream);
@@ -73,10 +79,7 @@ typedef struct {
 
   // The rest are NULL on the host.
   void (*destroy_executable)(tilert_device *device, void *executable);
-  tilert_status (*count)(int *count);
-  // The ordinal of the device that holds `address`, or -1, and the context if it has one.
-  int (*locate)(const void *address, void **context);
-  tilert_status (*enable_peer)(tilert_device *device, void *context);
+  tilert_status (*enable_peer)(tilert_device *device, tilert_device *peer);
   tilert_status (*prefetch)(tilert_device *device, void *stream, const void *memory, size_t bytes,
                             bool to_host);
   tilert_status (*occupancy)(tilert_device *device, const Stage *stage,
@@ -85,13 +88,11 @@ typedef struct {
   tilert_status (*wait_event)(tilert_device *device, void *event);
   // A number that no other stream has had, though it may have had this handle.
   tilert_status (*identify)(tilert_device *device, void *stream, uint64_t *id);
-  // The tuner's two kernels; callers hold the tuning lock. `evict` reads zeroed memory, a multiple
-  // of 1 MiB, to push all else out of the device's cache.
+  // Sweeps zeroed memory, a multiple of 1 MiB, to push all else out of the device's cache. Callers
+  // hold the tuning lock.
   tilert_status (*evict)(tilert_device *device, void *stream, void *memory, size_t bytes);
-  tilert_status (*compare)(tilert_device *device, void *stream, Comparison *comparison);
 } Backend;
 
-extern const Backend tilert_cuda_backend, tilert_cpu_backend, tilert_ref_backend,
-    tilert_sim_backend;
+extern const Backend tilert_gpu_backend, tilert_cpu_backend, tilert_ref_backend, tilert_sim_backend;
 
 #endif

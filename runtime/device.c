@@ -2,36 +2,62 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/objects.h"
+#include "runtime/gpu.h"
 #include "runtime/prepared.h"
 #include "runtime/reports.h"
 #include "runtime/scratch.h"
 
-static const Backend *find_backend(const char *name, size_t length) {
-  static const Backend *const backends[] = {&tilert_cuda_backend, &tilert_cpu_backend,
-                                            &tilert_ref_backend, &tilert_sim_backend};
-  for (int i = 0; i < COUNT_OF(backends); i++) {
-    const char *known = backends[i]->name;
-    if (strlen(known) == length && memcmp(known, name, length) == 0) return backends[i];
+static const Vendor *const vendors[] = {&tilert_cuda_vendor, &tilert_hip_vendor};
+
+static bool spells(const char *name, size_t length, const char *known) {
+  return strlen(known) == length && memcmp(known, name, length) == 0;
+}
+
+static const Backend *find_backend(const char *name, size_t length, const Vendor **vendor) {
+  static const Backend *const hosts[] = {&tilert_cpu_backend, &tilert_ref_backend,
+                                         &tilert_sim_backend};
+  for (int i = 0; i < COUNT_OF(vendors); i++) {
+    *vendor = vendors[i];
+    if (spells(name, length, vendors[i]->name)) return &tilert_gpu_backend;
+  }
+  *vendor = NULL;
+  for (int i = 0; i < COUNT_OF(hosts); i++) {
+    if (spells(name, length, hosts[i]->name)) return hosts[i];
   }
   return NULL;
 }
 
 tilert_status tilert_device_count(const char *backend, int *count) {
   *count = 0;
-  const Backend *found = backend ? find_backend(backend, strlen(backend)) : NULL;
-  if (!found) return REFUSE("unknown back end; use cuda or cpu");
+  const Vendor *vendor;
+  if (!backend || !find_backend(backend, strlen(backend), &vendor)) {
+    return REFUSE("unknown back end; use cuda, hip or cpu");
+  }
   *count = 1;
-  return found->count ? found->count(count) : TILERT_OK;
+  return vendor ? tilert_count_gpus(vendor, count) : TILERT_OK;
+}
+
+Place tilert_locate(const void *address) {
+  for (int i = 0; address && i < COUNT_OF(vendors); i++) {
+    Place place = {.kind = vendors[i]->name};
+    place.ordinal = vendors[i]->locate(address, &place.context);
+    if (place.ordinal >= 0) return place;
+  }
+  return (Place){0};
 }
 
 static tilert_status create_device(const char *name, void *context, tilert_device **result) {
   size_t length = strcspn(name, ":");
-  const Backend *backend = find_backend(name, length);
-  if (!backend) return REFUSE("unknown device '%s'; use auto, cpu, cuda:N, ref or sim:ARCH", name);
+  const Vendor *vendor;
+  const Backend *backend = find_backend(name, length, &vendor);
+  if (!backend) {
+    return REFUSE("unknown device '%s'; use auto, cpu, cuda:N, hip:N, ref or sim:ARCH", name);
+  }
   tilert_device *device = calloc(1, sizeof *device);
   if (!device) return NO_HOST_MEMORY();
   device->backend = backend;
+  device->vendor = vendor;
+  device->kind = vendor ? vendor->name : backend->name;
   device->next_site = 1;
   const char *tunes = getenv("TILERT_TUNE");
   atomic_init(&device->tunes, !tunes || strcmp(tunes, "off") != 0);
@@ -51,8 +77,11 @@ static tilert_status create_device(const char *name, void *context, tilert_devic
 tilert_status tilert_device_open(const char *name, tilert_device **device) {
   *device = NULL;
   if (name && strcmp(name, "auto") != 0) return create_device(name, NULL, device);
-  tilert_status status = create_device("cuda", NULL, device);
-  return status == TILERT_NO_DEVICE ? create_device("cpu", NULL, device) : status;
+  for (int i = 0; i < COUNT_OF(vendors); i++) {
+    tilert_status status = create_device(vendors[i]->name, NULL, device);
+    if (status != TILERT_NO_DEVICE) return status;
+  }
+  return create_device("cpu", NULL, device);
 }
 
 tilert_status tilert_device_wrap(const char *backend, void *context, tilert_device **device) {
@@ -84,11 +113,10 @@ const tilert_properties *tilert_device_properties(const tilert_device *device) {
 void *tilert_device_native(const tilert_device *device) { return device->context; }
 
 tilert_status tilert_enable_peer(tilert_device *device, tilert_device *peer) {
-  if (!device || !peer || device->backend != peer->backend) {
+  if (!device || !peer || device->kind != peer->kind) {
     return REFUSE("peers must be two devices of one kind");
   }
-  if (device->context == peer->context) return TILERT_OK;
-  return device->backend->enable_peer(device, peer->context);
+  return device->vendor ? device->backend->enable_peer(device, peer) : TILERT_OK;
 }
 
 void tilert_set_printer(tilert_device *device, tilert_printer *printer, void *user) {

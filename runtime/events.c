@@ -47,8 +47,8 @@ tilert_status tilert_event_wait(tilert_event *event) {
 tilert_status tilert_stream_wait(tilert_stream *stream, tilert_event *event) {
   if (!stream || !event) return REFUSE("the stream or the event is null");
   tilert_device *device = stream->device;
-  bool is_kin = device->properties.is_host ? device == event->device
-                                           : device->backend == event->device->backend;
+  bool is_kin =
+      device->properties.is_host ? device == event->device : device->kind == event->device->kind;
   return is_kin ? device->backend->follow(device, stream->native, event->native)
                 : tilert_event_wait(event);
 }

@@ -10,7 +10,8 @@
 
 #include "runtime/status.h"
 
-#define FOREIGN() FAIL(TILERT_BAD_MODULE, "this is not a .ptx, .cubin or .so file that tilec wrote")
+#define FOREIGN() \
+  FAIL(TILERT_BAD_MODULE, "this is not a .ptx, .cubin, .hsaco or .so file that tilec wrote")
 #define TRUNCATED() FAIL(TILERT_BAD_MODULE, "the file is truncated or damaged")
 
 enum { MAX_FILE_BYTES = 1 << 30 };
@@ -58,7 +59,7 @@ static bool lies_within(uint64_t offset, uint64_t length, size_t size) {
   return offset <= size && length <= size - offset;
 }
 
-// Neither the CUDA driver nor `dlopen` is told a file's length, and both crash beyond it.
+// Neither a driver nor `dlopen` is told a file's length, and both crash beyond it.
 static bool is_whole_elf(const char *bytes, size_t size, Elf64_Ehdr *header) {
   if (size < sizeof *header || bytes[EI_CLASS] != ELFCLASS64) return false;
   memcpy(header, bytes, sizeof *header);
@@ -138,7 +139,8 @@ tilert_status tilert_open_file(ModuleFile *file, char *bytes, size_t size) {
   if (!tilert_is_elf(bytes, size)) return decode_ptx_manifest(file);
   Elf64_Ehdr header;
   if (!is_whole_elf(bytes, size, &header)) return TRUNCATED();
-  if (header.e_machine != EM_CUDA) return open_library(file, bytes, size);
+  if (header.e_machine != EM_CUDA && header.e_machine != EM_AMDGPU)
+    return open_library(file, bytes, size);
   static const char first_word[] = "tilec-manifest ";
   file->only_image.manifest = memmem(bytes, size, first_word, sizeof first_word - 1);
   return file->only_image.manifest ? TILERT_OK : FOREIGN();

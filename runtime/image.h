@@ -1,4 +1,4 @@
-// Finds the images in a .ptx, .cubin or .so file, and the units in PTX.
+// Finds the images in a .ptx, .cubin, .hsaco or .so file, and the units in PTX.
 #ifndef RUNTIME_IMAGE_H
 #define RUNTIME_IMAGE_H
 
@@ -6,7 +6,7 @@
 
 typedef struct {
   const tilert_images *images;
-  // A .ptx or .cubin file.
+  // A .ptx, .cubin or .hsaco file.
   tilert_images only_images;
   tilert_image only_image;
   char *bytes, *manifest;

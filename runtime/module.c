@@ -25,7 +25,7 @@ static tilert_status choose_image(tilert_module *module, const tilert_images *im
   for (uint32_t i = 0; i < images->image_count; i++) {
     Manifest manifest;
     TRY(tilert_parse_manifest(images->images[i].manifest, &manifest));
-    bool is_kin = strcmp(manifest.backend, device->backend->name) == 0;
+    bool is_kin = strcmp(manifest.backend, device->kind) == 0;
     int rating = is_kin ? device->backend->rate(device, &images->images[i], &manifest) : 0;
     size_t used = strlen(offered);
     snprintf(offered + used, sizeof offered - used, is_kin ? "%s%s %s (%s)" : "%s%s %s",

@@ -32,7 +32,11 @@ typedef struct {
 
 struct tilert_device {
   const Backend *backend;
-  void *driver, *context;  // the back end's
+  const Vendor *vendor;  // NULL on the host
+  const char *kind;  // the vendor's or the back end's own name, so it may be compared by address
+  void *driver, *context;      // the back end's
+  Comparer *compare;           // NULL if results are compared on the host
+  uint64_t outer_cache_bytes;  // of a cache behind the one that `properties` has
   tilert_properties properties;
   void *service_stream;  // prepares memory, outside any capture
   atomic_bool tunes;
@@ -84,6 +88,14 @@ struct tilert_module {
   tilert_module *next, *next_linked;
 };
 
+// The GPU that holds `address`, or else the CPU.
+typedef struct {
+  const char *kind;  // NULL for the CPU
+  int ordinal;
+  void *context;  // if the driver tells
+} Place;
+
+Place tilert_locate(const void *address);
 int64_t tilert_nanoseconds(void);
 tilert_status tilert_synchronize_defaults(void);
 tilert_status tilert_wait(tilert_device *device, void *stream);

@@ -10,7 +10,8 @@ typedef struct GraphMemory {
   struct GraphMemory *next;
 } GraphMemory;
 
-// The driver calls this where no CUDA function may be called, so the device frees the block later.
+// The driver calls this where none of its functions may be called, so the device frees the block
+// later.
 static void let_go(void *user) {
   GraphMemory *memory = user;
   if (atomic_fetch_sub(&memory->holders, 1) == 1) free(memory);

@@ -82,17 +82,18 @@ typedef struct {
   uint64_t memory_bytes, cache_bytes;
 } tilert_properties;
 
-// How many devices of "cuda" or "cpu" there are: 0 with no driver. It makes no context.
+// How many devices of "cuda", "hip" or "cpu" there are: 0 with no driver. It makes no context.
 tilert_status tilert_device_count(const char *backend, int *count);
 
-// `name` is auto, cpu, cuda, cuda:N, ref, ref:f64, ref:high, ref:low or sim:ARCH. A CUDA device
-// uses its primary context, as the CUDA runtime API and PyTorch do.
+// `name` is auto, cpu, cuda, cuda:N, hip, hip:N, ref, ref:f64, ref:high, ref:low or sim:ARCH.
+// A CUDA device uses its primary context, as the CUDA runtime API and PyTorch do.
 tilert_status tilert_device_open(const char *name, tilert_device **device);
 // Uses a context of the application's, such as ("cuda", a CUcontext), which must outlive `device`.
+// HIP has none.
 tilert_status tilert_device_wrap(const char *backend, void *context, tilert_device **device);
 void tilert_device_close(tilert_device *device);  // after its streams, modules and graphs
 const tilert_properties *tilert_device_properties(const tilert_device *device);
-void *tilert_device_native(const tilert_device *device);  // such as its CUcontext
+void *tilert_device_native(const tilert_device *device);  // its CUcontext, or NULL
 // Lets `device`'s kernels reach `peer`'s memory, and makes copies between them direct.
 tilert_status tilert_enable_peer(tilert_device *device, tilert_device *peer);
 // Receives each line that a kernel prints, without its newline, in place of standard output.
@@ -112,7 +113,7 @@ void tilert_free_pinned(tilert_device *device, void *memory);
 // Streams. Each has its own workspace, faults and printed lines.
 
 tilert_status tilert_stream_create(tilert_device *device, tilert_stream **stream);
-// Uses a stream of the application's, such as a CUstream; NULL is the legacy default stream.
+// Uses a stream of the application's, a CUstream or a hipStream_t; NULL is the legacy default one.
 tilert_status tilert_stream_wrap(tilert_device *device, void *native, tilert_stream **stream);
 void tilert_stream_destroy(tilert_stream *stream);  // once its launches have ended
 void *tilert_stream_native(const tilert_stream *stream);
@@ -122,7 +123,7 @@ tilert_device *tilert_stream_device(const tilert_stream *stream);
 tilert_status tilert_default_stream(const void *tensor, tilert_stream **stream);
 // Later launches use this workspace, aligned to 256, and fail if they need more. NULL undoes it.
 tilert_status tilert_stream_lend_workspace(tilert_stream *stream, void *memory, size_t bytes);
-// Queues a copy. Either side may be the memory of the host, the device or another device.
+// Queues a copy. Either side may be the memory of the host, the device or another of its vendor.
 tilert_status tilert_copy(tilert_stream *stream, void *to, const void *from, size_t bytes);
 tilert_status tilert_zero(tilert_stream *stream, void *memory, size_t bytes);
 // Queues a move of managed memory, to the stream's device or to the host.
@@ -156,7 +157,7 @@ typedef struct {
   const tilert_image *images;
 } tilert_images;  // what tilec exports as `tilec_module`
 
-// Takes a .ptx, .cubin or .so file.
+// Takes a .ptx, .cubin, .hsaco or .so file.
 tilert_status tilert_module_load(tilert_device *device, const char *path, tilert_module **module);
 // Takes such a file's contents, and copies them.
 tilert_status tilert_module_load_bytes(tilert_device *device, const void *bytes, size_t size,

@@ -6,6 +6,10 @@
 
 enum { COPY_ALIGNMENT = 256, CACHES_TO_SWEEP = 4, MEBIBYTE = 1 << 20, WORD_BYTES = 8 };
 
+static MemoryKind memory_for_comparing(const tilert_device *device) {
+  return device->compare ? MEMORY_DEVICE : MEMORY_MAPPED;
+}
+
 // The copy has the tensor's alignment, on which a kernel's path may depend. Any tensor that
 // `alias` let be the very same moves with it.
 static tilert_status copy_tensor(Trials *trials, int parameter, bool compares) {
@@ -14,7 +18,10 @@ static tilert_status copy_tensor(Trials *trials, int parameter, bool compares) {
   const tilert_signature *signature = &trials->call.kernel->signature;
   Written *written = &trials->written[parameter];
   TRY(tilert_allocate(device, view->bytes + COPY_ALIGNMENT + WORD_BYTES, &written->copy));
-  if (compares) TRY(tilert_allocate(device, view->bytes + WORD_BYTES, &written->expected));
+  if (compares) {
+    TRY(device->backend->allocate(device, memory_for_comparing(device), view->bytes + WORD_BYTES,
+                                  &written->expected));
+  }
   uint64_t shift = (uintptr_t)written->copy + view->low % COPY_ALIGNMENT - view->low;
   for (int i = 0; i < signature->parameter_count; i++) {
     View *moved = &trials->call.views[i];
@@ -62,7 +69,8 @@ static tilert_status prepare_sweep(Trials *trials) {
   tilert_device *device = trials->run.stream->device;
   if (!device->backend->evict || device->tuning.keeps_cache_warm) return TILERT_OK;
   Block *sweep = &trials->sweep;
-  sweep->bytes = (device->properties.cache_bytes * CACHES_TO_SWEEP / MEBIBYTE + 1) * MEBIBYTE;
+  uint64_t bytes = device->properties.cache_bytes * CACHES_TO_SWEEP + device->outer_cache_bytes;
+  sweep->bytes = (bytes / MEBIBYTE + 1) * MEBIBYTE;
   tilert_status status = tilert_allocate(device, sweep->bytes, &sweep->memory);
   if (status != TILERT_OK) return status == TILERT_OUT_OF_MEMORY ? TILERT_OK : status;
   return tilert_zero(trials->run.stream, sweep->memory, sweep->bytes);
@@ -109,7 +117,9 @@ tilert_status tilert_close_trials(Trials *trials, tilert_status status) {
   for (int i = 0; i < COUNT_OF(trials->written); i++) {
     Written *written = &trials->written[i];
     tilert_free(device, written->copy);
-    if (!written->saved) tilert_free(device, written->expected);
+    if (!written->saved && written->expected) {
+      device->backend->release(device, memory_for_comparing(device), written->expected);
+    }
     free(written->saved);
   }
   for (int i = 0; i < COUNT_OF(trials->events) && trials->events[i]; i++) {

@@ -5,23 +5,25 @@
 
 #include "tests/driver/model.h"
 
-CudaResult cuInit(unsigned flags) {
-  SERVE(0, flags ? INVALID_VALUE : stand_in.device_count ? 0 : NO_DEVICE);
+GpuResult cuInit(unsigned flags) {
+  SERVE(0, flags                                                            ? INVALID_VALUE
+           : visible_devices("CUDA_VISIBLE_DEVICES", stand_in.device_count) ? 0
+                                                                            : NO_DEVICE);
 }
 
-CudaResult cuGetErrorString(CudaResult result, const char **text) {
+GpuResult cuGetErrorString(GpuResult result, const char **text) {
   *text = result == DRIVER_OUT_OF_MEMORY ? "out of memory" : "the stand-in refused";
   return 0;
 }
 
-CudaResult cuDeviceGetCount(int *count) { SERVE(0, (*count = stand_in.device_count, 0)); }
-CudaResult cuDeviceGet(int *device, int ordinal) { SERVE(0, (*device = ordinal, 0)); }
+GpuResult cuDeviceGetCount(int *count) { SERVE(0, (*count = stand_in.device_count, 0)); }
+GpuResult cuDeviceGet(int *device, int ordinal) { SERVE(0, (*device = ordinal, 0)); }
 
-CudaResult cuDeviceGetName(char *name, int size, int device) {
+GpuResult cuDeviceGetName(char *name, int size, int device) {
   SERVE(0, (snprintf(name, (size_t)size, "Stand-in GPU %d", device), 0));
 }
 
-static int attribute_value(CudaEnum attribute) {
+static int attribute_value(GpuEnum attribute) {
   switch (attribute) {
     case DRIVER_CAPABILITY_MAJOR: return stand_in.capability / 10;
     case DRIVER_CAPABILITY_MINOR: return stand_in.capability % 10;
@@ -33,42 +35,42 @@ static int attribute_value(CudaEnum attribute) {
   }
 }
 
-CudaResult cuDeviceGetAttribute(int *value, CudaEnum attribute, int device) {
+GpuResult cuDeviceGetAttribute(int *value, GpuEnum attribute, int device) {
   (void)device;
   SERVE(0, (*value = attribute_value(attribute), 0));
 }
 
-CudaResult cuDeviceTotalMem_v2(size_t *bytes, int device) {
+GpuResult cuDeviceTotalMem_v2(size_t *bytes, int device) {
   (void)device;
   SERVE(0, (*bytes = stand_in.memory_bytes, 0));
 }
 
-CudaResult cuDevicePrimaryCtxRetain(CudaContext *context, int device) {
+GpuResult cuDevicePrimaryCtxRetain(CudaContext *context, int device) {
   SERVE(0, (*context = primary_context(device), count_object(1)));
 }
 
-CudaResult cuDevicePrimaryCtxRelease_v2(int device) {
+GpuResult cuDevicePrimaryCtxRelease_v2(int device) {
   (void)device;
   SERVE(NEVER_FAILS, count_object(-1));
 }
 
-CudaResult cuCtxGetCurrent(CudaContext *context) { SERVE(0, (*context = current_context(), 0)); }
-CudaResult cuCtxGetDevice(int *device) {
+GpuResult cuCtxGetCurrent(CudaContext *context) { SERVE(0, (*context = current_context(), 0)); }
+GpuResult cuCtxGetDevice(int *device) {
   SERVE(NEEDS_CONTEXT, (*device = current_context()->device, 0));
 }
-CudaResult cuCtxPushCurrent_v2(CudaContext context) { SERVE(0, (push_context(context), 0)); }
+GpuResult cuCtxPushCurrent_v2(CudaContext context) { SERVE(0, (push_context(context), 0)); }
 
-CudaResult cuCtxPopCurrent_v2(CudaContext *context) {
+GpuResult cuCtxPopCurrent_v2(CudaContext *context) {
   SERVE(NEEDS_CONTEXT | NEVER_FAILS, (*context = pop_context(), 0));
 }
 
-CudaResult cuThreadExchangeStreamCaptureMode(CudaEnum *mode) {
+GpuResult cuThreadExchangeStreamCaptureMode(GpuEnum *mode) {
   SERVE(NEVER_FAILS, (*mode = exchange_capture_mode(*mode), 0));
 }
 
 // It takes any PTX that starts properly and lacks the word `invalid`.
-static CudaResult load_module(CudaModule *module, const char *text, unsigned count,
-                              const CudaEnum *options, void **values) {
+static GpuResult load_module(GpuModule *module, const char *text, unsigned count,
+                             const GpuEnum *options, void **values) {
   if (!strstr(text, ".version") || strstr(text, "invalid")) {
     if (count == 2 && options[0] == DRIVER_JIT_ERROR_LOG &&
         options[1] == DRIVER_JIT_ERROR_LOG_BYTES) {
@@ -81,17 +83,17 @@ static CudaResult load_module(CudaModule *module, const char *text, unsigned cou
   return count_object(1);
 }
 
-CudaResult cuModuleLoadDataEx(CudaModule *module, const void *image, unsigned count,
-                              CudaEnum *options, void **values) {
+GpuResult cuModuleLoadDataEx(GpuModule *module, const void *image, unsigned count, GpuEnum *options,
+                             void **values) {
   SERVE(NEEDS_CONTEXT | UNSAFE_IN_CAPTURE, load_module(module, image, count, options, values));
 }
 
-static CudaResult find_function(CudaFunction *function, CudaModule module, const char *symbol) {
+static GpuResult find_function(GpuFunction *function, GpuModule module, const char *symbol) {
   char opening[300];
   snprintf(opening, sizeof opening, ".entry %s(", symbol);
   const char *at = strstr(module->text, opening);
   if (!at) return NOT_FOUND;
-  CudaFunction found = *function = calloc(1, sizeof *found);
+  GpuFunction found = *function = calloc(1, sizeof *found);
   snprintf(found->symbol, sizeof found->symbol, "%s", symbol);
   found->parameter_bytes = sizeof(uint64_t);
   for (; *at && *at != ')'; at++) {
@@ -104,12 +106,12 @@ static CudaResult find_function(CudaFunction *function, CudaModule module, const
   return 0;
 }
 
-CudaResult cuModuleGetFunction(CudaFunction *function, CudaModule module, const char *symbol) {
+GpuResult cuModuleGetFunction(GpuFunction *function, GpuModule module, const char *symbol) {
   SERVE(NEEDS_CONTEXT | UNSAFE_IN_CAPTURE, find_function(function, module, symbol));
 }
 
-static CudaResult unload_module(CudaModule module) {
-  for (CudaFunction function = module->functions, next; function; function = next) {
+static GpuResult unload_module(GpuModule module) {
+  for (GpuFunction function = module->functions, next; function; function = next) {
     next = function->next;
     free(function);
   }
@@ -118,22 +120,22 @@ static CudaResult unload_module(CudaModule module) {
   return count_object(-1);
 }
 
-CudaResult cuModuleUnload(CudaModule module) {
+GpuResult cuModuleUnload(GpuModule module) {
   SERVE(UNSAFE_IN_CAPTURE | NEVER_FAILS, unload_module(module));
 }
 
-CudaResult cuMemAlloc_v2(CudaAddress *address, size_t bytes) {
+GpuResult cuMemAlloc_v2(GpuAddress *address, size_t bytes) {
   void *memory = NULL;
-  CudaResult result;
+  GpuResult result;
   SERVE(NEEDS_CONTEXT | UNSAFE_IN_CAPTURE,
         (result = allocate_memory(bytes, false, &memory), *address = (uintptr_t)memory, result));
 }
 
-CudaResult cuMemAllocManaged(CudaAddress *address, size_t bytes, unsigned flags) {
+GpuResult cuMemAllocManaged(GpuAddress *address, size_t bytes, unsigned flags) {
   return flags == DRIVER_ATTACH_GLOBAL ? cuMemAlloc_v2(address, bytes) : INVALID_VALUE;
 }
 
-CudaResult cuMemPrefetchAsync(CudaAddress address, size_t bytes, int device, CudaStream handle) {
+GpuResult cuMemPrefetchAsync(GpuAddress address, size_t bytes, int device, GpuStream handle) {
   bool is_device;
   SERVE_STREAM(0, handle,
                is_valid_range((void *)(uintptr_t)address, bytes, &is_device) && is_device
@@ -141,44 +143,45 @@ CudaResult cuMemPrefetchAsync(CudaAddress address, size_t bytes, int device, Cud
                    : INVALID_VALUE);
 }
 
-static CudaResult describe_pointer(unsigned count, const CudaEnum *asked, void **answers,
-                                   CudaContext owner) {
+static GpuResult describe_pointer(unsigned count, const GpuEnum *asked, void **answers,
+                                  CudaContext owner) {
   enum { DEVICE_MEMORY = 2, NO_ORDINAL = -2 };
+  if (owner && owner->is_amd) owner = NULL;
   for (unsigned i = 0; i < count; i++) {
     if (asked[i] == DRIVER_POINTER_CONTEXT) *(CudaContext *)answers[i] = owner;
-    if (asked[i] == DRIVER_POINTER_TYPE) *(CudaEnum *)answers[i] = owner ? DEVICE_MEMORY : 0;
+    if (asked[i] == DRIVER_POINTER_TYPE) *(GpuEnum *)answers[i] = owner ? DEVICE_MEMORY : 0;
     if (asked[i] == DRIVER_POINTER_ORDINAL) *(int *)answers[i] = owner ? owner->device : NO_ORDINAL;
   }
   return 0;
 }
 
-CudaResult cuPointerGetAttributes(unsigned count, CudaEnum *asked, void **answers,
-                                  CudaAddress address) {
+GpuResult cuPointerGetAttributes(unsigned count, GpuEnum *asked, void **answers,
+                                 GpuAddress address) {
   SERVE(NEVER_FAILS,
         describe_pointer(count, asked, answers, owner_of_memory((void *)(uintptr_t)address)));
 }
 
-CudaResult cuCtxEnablePeerAccess(CudaContext peer, unsigned flags) {
+GpuResult cuCtxEnablePeerAccess(CudaContext peer, unsigned flags) {
   SERVE(NEEDS_CONTEXT, flags || peer == current_context() ? mistake("no peer", INVALID_VALUE)
                        : current_context()->has_peer      ? DRIVER_ALREADY_PEERS
                                                      : (current_context()->has_peer = true, 0));
 }
 
-CudaResult cuFuncGetAttribute(int *value, CudaEnum attribute, CudaFunction function) {
+GpuResult cuFuncGetAttribute(int *value, GpuEnum attribute, GpuFunction function) {
   SERVE(NEEDS_CONTEXT, function ? (*value = attribute == DRIVER_FUNCTION_REGISTERS ? 40 : 512, 0)
                                 : INVALID_HANDLE);
 }
 
-CudaResult cuFuncSetAttribute(CudaFunction function, CudaEnum attribute, int value) {
+GpuResult cuFuncSetAttribute(GpuFunction function, GpuEnum attribute, int value) {
   SERVE(NEEDS_CONTEXT, function && attribute == DRIVER_FUNCTION_MOST_ASKED
                            ? (function->shared_bytes = (size_t)value, 0)
                            : INVALID_VALUE);
 }
 
 // The limits that cuda.h gives. The map itself is left as it was.
-static CudaResult check_map(const CudaMap *map, CudaEnum type, uint32_t rank, const void *address,
-                            const uint64_t *extents, const uint64_t *strides, uint32_t length,
-                            CudaEnum swizzle) {
+static GpuResult check_map(const CudaMap *map, GpuEnum type, uint32_t rank, const void *address,
+                           const uint64_t *extents, const uint64_t *strides, uint32_t length,
+                           GpuEnum swizzle) {
   bool is_valid = (uintptr_t)map % 64 == 0 && (uintptr_t)address % 16 == 0 &&
                   length * (type ? 2 * type : 1) == 16U << swizzle;
   for (uint32_t i = 0; i < rank; i++) {
@@ -189,49 +192,54 @@ static CudaResult check_map(const CudaMap *map, CudaEnum type, uint32_t rank, co
   return is_valid ? 0 : mistake("an invalid tensor map", INVALID_VALUE);
 }
 
-CudaResult cuTensorMapEncodeTiled(CudaMap *map, CudaEnum type, uint32_t rank, void *address,
-                                  const uint64_t *extents, const uint64_t *strides,
-                                  const uint32_t *sides, const uint32_t *steps, CudaEnum interleave,
-                                  CudaEnum swizzle, CudaEnum fetch, CudaEnum fill) {
+GpuResult cuTensorMapEncodeTiled(CudaMap *map, GpuEnum type, uint32_t rank, void *address,
+                                 const uint64_t *extents, const uint64_t *strides,
+                                 const uint32_t *sides, const uint32_t *steps, GpuEnum interleave,
+                                 GpuEnum swizzle, GpuEnum fetch, GpuEnum fill) {
   (void)steps, (void)interleave, (void)fetch, (void)fill;
   SERVE(NEEDS_CONTEXT, check_map(map, type, rank, address, extents, strides, sides[0], swizzle));
 }
 
-CudaResult cuTensorMapEncodeIm2col(CudaMap *map, CudaEnum type, uint32_t rank, void *address,
-                                   const uint64_t *extents, const uint64_t *strides,
-                                   const int *lower, const int *upper, uint32_t length,
-                                   uint32_t pixels, const uint32_t *steps, CudaEnum interleave,
-                                   CudaEnum swizzle, CudaEnum fetch, CudaEnum fill) {
+GpuResult cuTensorMapEncodeIm2col(CudaMap *map, GpuEnum type, uint32_t rank, void *address,
+                                  const uint64_t *extents, const uint64_t *strides,
+                                  const int *lower, const int *upper, uint32_t length,
+                                  uint32_t pixels, const uint32_t *steps, GpuEnum interleave,
+                                  GpuEnum swizzle, GpuEnum fetch, GpuEnum fill) {
   (void)lower, (void)upper, (void)pixels, (void)steps, (void)interleave, (void)fetch, (void)fill;
   SERVE(NEEDS_CONTEXT, check_map(map, type, rank, address, extents, strides, length, swizzle));
 }
 
-CudaResult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CudaFunction function,
-                                                       int threads, size_t shared) {
+GpuResult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, GpuFunction function,
+                                                      int threads, size_t shared) {
   SERVE(NEEDS_CONTEXT, function && shared <= function->shared_bytes
                            ? (*blocks = attribute_value(DRIVER_PROCESSOR_THREADS) / threads, 0)
                            : INVALID_VALUE);
 }
 
-CudaResult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) {
+GpuResult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) {
   SERVE(NEEDS_CONTEXT | UNSAFE_IN_CAPTURE, flags & DRIVER_HOST_MAPPED
                                                ? allocate_memory(bytes, true, memory)
                                                : mistake("unmapped memory", INVALID_VALUE));
 }
 
-CudaResult cuMemFree_v2(CudaAddress address) {
+GpuResult cuMemFree_v2(GpuAddress address) {
   SERVE(UNSAFE_IN_CAPTURE | NEVER_FAILS, free_memory((void *)(uintptr_t)address));
 }
 
-CudaResult cuMemFreeHost(void *memory) {
+GpuResult cuMemFreeHost(void *memory) {
   SERVE(UNSAFE_IN_CAPTURE | NEVER_FAILS, free_memory(memory));
 }
 
 // Pageable memory is read before the call returns; a copy to it also ends before then.
-static CudaResult queue_copy(CudaStream stream, void *to, const void *from, size_t bytes) {
+static GpuResult queue_copy(GpuStream stream, void *to, const void *from, size_t bytes) {
   bool to_device, from_device;
   if (!is_valid_range(to, bytes, &to_device) || !is_valid_range(from, bytes, &from_device)) {
     return mistake("a copy leaves its allocation", INVALID_VALUE);
+  }
+  CudaContext owners[] = {owner_of_memory(to), owner_of_memory(from)};
+  for (int i = 0; i < 2; i++) {
+    if (owners[i] && owners[i]->is_amd != current_context()->is_amd)
+      return mistake("a copy with another vendor's memory", INVALID_VALUE);
   }
   bool reads_now = !from_device && !stream->capture;
   Work *work =
@@ -241,12 +249,12 @@ static CudaResult queue_copy(CudaStream stream, void *to, const void *from, size
   return 0;
 }
 
-CudaResult cuMemcpyAsync(CudaAddress to, CudaAddress from, size_t bytes, CudaStream handle) {
+GpuResult cuMemcpyAsync(GpuAddress to, GpuAddress from, size_t bytes, GpuStream handle) {
   SERVE_STREAM(0, handle,
                queue_copy(stream, (void *)(uintptr_t)to, (void *)(uintptr_t)from, bytes));
 }
 
-static CudaResult queue_fill(CudaStream stream, void *to, unsigned char filler, size_t bytes) {
+static GpuResult queue_fill(GpuStream stream, void *to, unsigned char filler, size_t bytes) {
   bool is_device;
   if (!is_valid_range(to, bytes, &is_device) || !is_device)
     return mistake("a fill leaves its allocation", INVALID_VALUE);
@@ -254,12 +262,12 @@ static CudaResult queue_fill(CudaStream stream, void *to, unsigned char filler, 
   return 0;
 }
 
-CudaResult cuMemsetD8Async(CudaAddress to, unsigned char filler, size_t bytes, CudaStream handle) {
+GpuResult cuMemsetD8Async(GpuAddress to, unsigned char filler, size_t bytes, GpuStream handle) {
   SERVE_STREAM(0, handle, queue_fill(stream, (void *)(uintptr_t)to, filler, bytes));
 }
 
-static CudaResult queue_launch(CudaStream stream, CudaFunction function, unsigned blocks,
-                               unsigned threads, void **parameters) {
+static GpuResult queue_launch(GpuStream stream, GpuFunction function, unsigned blocks,
+                              unsigned threads, void **parameters) {
   if (function->context != current_context())
     return mistake("a function of another context", INVALID_HANDLE);
   if (blocks < 1 || blocks > INT32_MAX || threads < 1 || threads > 1024)
@@ -276,9 +284,9 @@ static CudaResult queue_launch(CudaStream stream, CudaFunction function, unsigne
   return 0;
 }
 
-CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                          unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
-                          CudaStream handle, void **parameters, void **extra) {
+GpuResult cuLaunchKernel(GpuFunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
+                         GpuStream handle, void **parameters, void **extra) {
   (void)extra;
   SERVE_STREAM(0, handle,
                shared > function->shared_bytes
@@ -287,8 +295,8 @@ CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_
                                   block_x * block_y * block_z, parameters));
 }
 
-CudaResult cuLaunchKernelEx(const CudaLaunch *launch, CudaFunction function, void **parameters,
-                            void **extra) {
+GpuResult cuLaunchKernelEx(const CudaLaunch *launch, GpuFunction function, void **parameters,
+                           void **extra) {
   const LaunchDescription *own = (const LaunchDescription *)launch;
   stand_in.early_launches +=
       own->attribute_count == 1 && own->attributes->name == DRIVER_LAUNCH_EARLY;
@@ -297,87 +305,85 @@ CudaResult cuLaunchKernelEx(const CudaLaunch *launch, CudaFunction function, voi
                         extra);
 }
 
-CudaResult cuStreamCreate(CudaStream *stream, unsigned flags) {
+GpuResult cuStreamCreate(GpuStream *stream, unsigned flags) {
   (void)flags;
   SERVE(NEEDS_CONTEXT, (*stream = create_stream(), count_object(1)));
 }
 
-CudaResult cuStreamDestroy_v2(CudaStream stream) {
+GpuResult cuStreamDestroy_v2(GpuStream stream) {
   SERVE(NEVER_FAILS, (drain_stream(stream), stream->id = 0, count_object(-1)));
 }
 
-CudaResult cuStreamSynchronize(CudaStream handle) {
+GpuResult cuStreamSynchronize(GpuStream handle) {
   SERVE_STREAM(UNSAFE_IN_CAPTURE, handle,
                stream->capture ? ruin_capture(stream, "a wait for a capturing stream")
                                : (drain_stream(stream), 0));
 }
 
-CudaResult cuStreamGetId(CudaStream handle, unsigned long long *id) {
+GpuResult cuStreamGetId(GpuStream handle, unsigned long long *id) {
   SERVE_STREAM(0, handle,
                stream->capture ? ruin_capture(stream, "the id of a capturing stream")
                                : (*id = stream->id, 0));
 }
 
-static CudaResult describe_capture(CudaGraph capture, CudaEnum *state, uint64_t *id,
-                                   CudaGraph *graph) {
+static GpuResult describe_capture(GpuGraph capture, GpuEnum *state, uint64_t *id, GpuGraph *graph) {
   *state = !capture ? 0 : capture->is_ruined ? DRIVER_CAPTURE_INVALIDATED : DRIVER_CAPTURE_ACTIVE;
   if (*state == DRIVER_CAPTURE_ACTIVE) *id = (*graph = capture)->id;
   return 0;
 }
 
-CudaResult cuStreamGetCaptureInfo_v2(CudaStream handle, CudaEnum *state, uint64_t *id,
-                                     CudaGraph *graph, const CudaNode **dependencies,
-                                     size_t *count) {
+GpuResult cuStreamGetCaptureInfo_v2(GpuStream handle, GpuEnum *state, uint64_t *id, GpuGraph *graph,
+                                    const GpuNode **dependencies, size_t *count) {
   (void)dependencies, (void)count;
   SERVE_STREAM(0, handle, describe_capture(stream->capture, state, id, graph));
 }
 
-static CudaResult create_object(CudaUserObject *object, void *user, void (*destroy)(void *)) {
+static GpuResult create_object(GpuUserObject *object, void *user, void (*destroy)(void *)) {
   *object = malloc(sizeof **object);
-  **object = (struct CUuserObject_st){.user = user, .destroy = destroy};
+  **object = (struct DriverUserObject){.user = user, .destroy = destroy};
   return 0;
 }
 
-CudaResult cuUserObjectCreate(CudaUserObject *object, void *user, void (*destroy)(void *),
-                              unsigned references, unsigned flags) {
+GpuResult cuUserObjectCreate(GpuUserObject *object, void *user, void (*destroy)(void *),
+                             unsigned references, unsigned flags) {
   SERVE(0, references == 1 && flags == DRIVER_NO_DESTRUCTOR_SYNC
                ? create_object(object, user, destroy)
                : INVALID_VALUE);
 }
 
-CudaResult cuUserObjectRelease(CudaUserObject object, unsigned references) {
+GpuResult cuUserObjectRelease(GpuUserObject object, unsigned references) {
   (void)references;
   SERVE(NEVER_FAILS, (object->destroy(object->user), free(object), 0));
 }
 
-CudaResult cuGraphRetainUserObject(CudaGraph graph, CudaUserObject object, unsigned references,
-                                   unsigned flags) {
+GpuResult cuGraphRetainUserObject(GpuGraph graph, GpuUserObject object, unsigned references,
+                                  unsigned flags) {
   SERVE(0, references == 1 && flags == DRIVER_MOVE_REFERENCE
                ? (object->next = graph->objects, graph->objects = object, 0)
                : mistake("a reference that is never released", INVALID_VALUE));
 }
 
-CudaResult cuEventCreate(CudaEvent *event, unsigned flags) {
+GpuResult cuEventCreate(GpuEvent *event, unsigned flags) {
   (void)flags;
   SERVE(NEEDS_CONTEXT, (*event = calloc(1, sizeof **event), count_object(1)));
 }
 
 // The real one lets an event that is still queued outlive this call.
-CudaResult cuEventDestroy_v2(CudaEvent event) {
+GpuResult cuEventDestroy_v2(GpuEvent event) {
   SERVE(NEVER_FAILS, (drain_device(), free(event), count_object(-1)));
 }
 
-static CudaResult record_event(CudaEvent event, CudaStream stream) {
-  *event = (struct CUevent_st){.stream = stream};
+static GpuResult record_event(GpuEvent event, GpuStream stream) {
+  *event = (struct DriverEvent){.stream = stream};
   if (!stream->capture) queue_work(stream, &(Work){.event = event}, 0);
   return 0;
 }
 
-CudaResult cuEventRecord(CudaEvent event, CudaStream handle) {
+GpuResult cuEventRecord(GpuEvent event, GpuStream handle) {
   SERVE_STREAM(0, handle, record_event(event, stream));
 }
 
-static CudaResult await_event(CudaEvent event, CudaStream follower) {
+static GpuResult await_event(GpuEvent event, GpuStream follower) {
   if (!event->stream || event->has_happened) return 0;
   if (!event->stream->capture) {
     drain_stream(event->stream);
@@ -389,15 +395,13 @@ static CudaResult await_event(CudaEvent event, CudaStream follower) {
   return 0;
 }
 
-CudaResult cuEventSynchronize(CudaEvent event) {
-  SERVE(UNSAFE_IN_CAPTURE, await_event(event, NULL));
-}
+GpuResult cuEventSynchronize(GpuEvent event) { SERVE(UNSAFE_IN_CAPTURE, await_event(event, NULL)); }
 
-CudaResult cuStreamWaitEvent(CudaStream handle, CudaEvent event, unsigned flags) {
+GpuResult cuStreamWaitEvent(GpuStream handle, GpuEvent event, unsigned flags) {
   SERVE_STREAM(0, handle, flags ? INVALID_VALUE : await_event(event, stream));
 }
 
-CudaResult cuEventElapsedTime(float *milliseconds, CudaEvent start, CudaEvent stop) {
+GpuResult cuEventElapsedTime(float *milliseconds, GpuEvent start, GpuEvent stop) {
   SERVE(UNSAFE_IN_CAPTURE,
         start->has_happened && stop->has_happened
             ? (*milliseconds = (float)((stop->microseconds - start->microseconds) / 1000), 0)

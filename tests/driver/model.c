@@ -7,7 +7,7 @@
 
 #include "runtime/tolerance.h"
 
-enum { MAX_STREAMS = 128, MAX_FUNCTIONS = 256, MAX_DEPTH = 8, OWN_CONTEXT = 2 };
+enum { MAX_STREAMS = 128, MAX_FUNCTIONS = 256, MAX_DEPTH = 8, OWN_CONTEXT = 2, FIRST_AMD = 3 };
 
 typedef struct Allocation {
   char *memory;
@@ -16,14 +16,21 @@ typedef struct Allocation {
   struct Allocation *next;
 } Allocation;
 
-#define DEFAULTS \
-  { .device_count = 2, .capability = 90, .memory_bytes = 1 << 30 }
+#define DEFAULTS                                                                             \
+  {                                                                                          \
+    .device_count = 2, .capability = 90, .amd_count = 2, .amd_arches = {"gfx90a", "gfx90a"}, \
+    .memory_bytes = 1 << 30                                                                  \
+  }
 
 StandIn stand_in = DEFAULTS;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct CUctx_st contexts[] = {{.device = 0}, {.device = 1}, [OWN_CONTEXT] = {.device = 1}};
-static struct CUstream_st streams[MAX_STREAMS];
+static struct CUctx_st contexts[] = {{.device = 0},
+                                     {.device = 1},
+                                     [OWN_CONTEXT] = {.device = 1},
+                                     [FIRST_AMD] = {.device = 0, .is_amd = true},
+                                     {.device = 1, .is_amd = true}};
+static struct DriverStream streams[MAX_STREAMS];
 static Allocation *allocations;
 static size_t bytes_in_use;
 static unsigned long long last_id;
@@ -34,8 +41,8 @@ static struct {
 
 static _Thread_local CudaContext context_stack[MAX_DEPTH];
 static _Thread_local int context_depth;
-static _Thread_local CudaEnum capture_mode;
-static _Thread_local struct CUstream_st per_thread_stream;
+static _Thread_local GpuEnum capture_mode;
+static _Thread_local struct DriverStream per_thread_stream;
 
 void stand_in_reset(void) {
   stand_in = (StandIn)DEFAULTS;
@@ -57,22 +64,27 @@ long stand_in_calls(const char *function) {
   return 0;
 }
 
-CudaResult count_object(int change) {
+int visible_devices(const char *variable, int count) {
+  const char *list = getenv(variable);
+  return list && !*list ? 0 : count;
+}
+
+GpuResult count_object(int change) {
   stand_in.live_objects += change;
   return 0;
 }
 
-CudaResult mistake(const char *what, CudaResult result) {
-  if (!stand_in.mistake) fprintf(stderr, "stand-in libcuda: %s\n", stand_in.mistake = what);
+GpuResult mistake(const char *what, GpuResult result) {
+  if (!stand_in.mistake) fprintf(stderr, "stand-in driver: %s\n", stand_in.mistake = what);
   return result;
 }
 
-CudaResult ruin_capture(CudaStream stream, const char *why) {
+GpuResult ruin_capture(GpuStream stream, const char *why) {
   stream->capture->is_ruined = true;
   return mistake(why, CAPTURE_UNSUPPORTED);
 }
 
-CudaResult begin_call(const char *function, unsigned traits) {
+GpuResult begin_call(const char *function, unsigned traits) {
   pthread_mutex_lock(&lock);
   ++*call_count(function);
   if (!(traits & NEVER_FAILS) && stand_in.failing_call > 0 && --stand_in.failing_call == 0)
@@ -86,12 +98,13 @@ CudaResult begin_call(const char *function, unsigned traits) {
   return 0;
 }
 
-CudaResult end_call(CudaResult result) {
+GpuResult end_call(GpuResult result) {
   pthread_mutex_unlock(&lock);
   return result;
 }
 
 CudaContext primary_context(int device) { return &contexts[device]; }
+CudaContext amd_context(int device) { return &contexts[FIRST_AMD + device]; }
 CudaContext stand_in_own_context(void) { return &contexts[OWN_CONTEXT]; }
 CudaContext current_context(void) {
   return context_depth ? context_stack[context_depth - 1] : NULL;
@@ -99,24 +112,24 @@ CudaContext current_context(void) {
 void push_context(CudaContext context) { context_stack[context_depth++] = context; }
 CudaContext pop_context(void) { return context_depth ? context_stack[--context_depth] : NULL; }
 
-CudaEnum exchange_capture_mode(CudaEnum mode) {
-  CudaEnum before = capture_mode;
+GpuEnum exchange_capture_mode(GpuEnum mode) {
+  GpuEnum before = capture_mode;
   capture_mode = mode;
   return before;
 }
 
-static CudaStream bring_to_life(CudaStream stream) {
-  if (!stream->id) *stream = (struct CUstream_st){.id = ++last_id, .context = current_context()};
+static GpuStream bring_to_life(GpuStream stream) {
+  if (!stream->id) *stream = (struct DriverStream){.id = ++last_id, .context = current_context()};
   return stream;
 }
 
-CudaStream create_stream(void) {
-  CudaStream stream = streams;
+GpuStream create_stream(void) {
+  GpuStream stream = streams;
   while (stream->id) stream++;
   return bring_to_life(stream);
 }
 
-CudaStream find_stream(CudaStream handle) {
+GpuStream find_stream(GpuStream handle) {
   if (!handle) return bring_to_life(&current_context()->legacy_stream);
   if (handle == STAND_IN_PER_THREAD) return bring_to_life(&per_thread_stream);
   return handle->id && handle->context == current_context() ? handle : NULL;
@@ -131,7 +144,7 @@ static Work *append_work(Queue *queue, const Work *work, size_t payload_bytes) {
   return queue->last = queued;
 }
 
-Work *queue_work(CudaStream stream, const Work *work, size_t payload_bytes) {
+Work *queue_work(GpuStream stream, const Work *work, size_t payload_bytes) {
   return append_work(stream->capture ? &stream->capture->nodes : &stream->pending, work,
                      payload_bytes);
 }
@@ -158,7 +171,7 @@ static void compare_elements(const Comparison *comparison) {
   }
 }
 
-static void do_work(CudaStream stream, const Work *work) {
+static void do_work(GpuStream stream, const Work *work) {
   if (work->event) {
     work->event->has_happened = true;
     work->event->microseconds = stream->microseconds;
@@ -169,6 +182,8 @@ static void do_work(CudaStream stream, const Work *work) {
     memmove(work->to, work->from, work->bytes);
   } else if (!work->function) {
     memset(work->to, work->filler, work->bytes);
+    evicts = work->bytes >= 1 << 20;
+    if (work->bytes > stand_in.largest_fill) stand_in.largest_fill = work->bytes;
   } else if (strcmp(work->function->symbol, "tilert_compare") == 0) {
     compare_elements((const Comparison *)work->payload);
   } else if (evicts || !stand_in.kernel) {
@@ -189,17 +204,17 @@ void discard_queue(Queue *queue) {
   *queue = (Queue){0};
 }
 
-void drain_stream(CudaStream stream) {
+void drain_stream(GpuStream stream) {
   for (const Work *work = stream->pending.first; work; work = work->next) do_work(stream, work);
   discard_queue(&stream->pending);
 }
 
 void drain_device(void) {
   for (int i = 0; i < MAX_STREAMS; i++) drain_stream(&streams[i]);
-  for (int i = 0; i <= OWN_CONTEXT; i++) drain_stream(&contexts[i].legacy_stream);
+  for (int i = 0; i <= FIRST_AMD + 1; i++) drain_stream(&contexts[i].legacy_stream);
 }
 
-CudaResult allocate_memory(size_t bytes, bool is_pinned, void **memory) {
+GpuResult allocate_memory(size_t bytes, bool is_pinned, void **memory) {
   if (bytes == 0) return mistake("an allocation of no bytes", INVALID_VALUE);
   if (bytes + bytes_in_use > stand_in.memory_bytes) return DRIVER_OUT_OF_MEMORY;
   if (posix_memalign(memory, 256, bytes) != 0) return DRIVER_OUT_OF_MEMORY;
@@ -213,7 +228,7 @@ CudaResult allocate_memory(size_t bytes, bool is_pinned, void **memory) {
 }
 
 // As the real one does, it first waits for the device.
-CudaResult free_memory(void *memory) {
+GpuResult free_memory(void *memory) {
   drain_device();
   Allocation **link = &allocations;
   while (*link && (*link)->memory != memory) link = &(*link)->next;
@@ -227,12 +242,20 @@ CudaResult free_memory(void *memory) {
   return 0;
 }
 
+static const Allocation *allocation_at(const void *memory) {
+  const Allocation *found = allocations;
+  while (found && (uintptr_t)memory - (uintptr_t)found->memory >= found->bytes) found = found->next;
+  return found;
+}
+
 CudaContext owner_of_memory(const void *memory) {
-  for (const Allocation *allocation = allocations; allocation; allocation = allocation->next) {
-    if ((uintptr_t)memory - (uintptr_t)allocation->memory < allocation->bytes)
-      return allocation->owner;
-  }
-  return NULL;
+  const Allocation *allocation = allocation_at(memory);
+  return allocation ? allocation->owner : NULL;
+}
+
+bool is_pinned_memory(const void *memory) {
+  const Allocation *allocation = allocation_at(memory);
+  return allocation && !allocation->owner;
 }
 
 bool is_valid_range(const void *memory, size_t bytes, bool *is_device) {
@@ -245,13 +268,13 @@ bool is_valid_range(const void *memory, size_t bytes, bool *is_device) {
   return true;
 }
 
-void stand_in_begin_capture(CudaStream stream) {
+void stand_in_begin_capture(GpuStream stream) {
   stream->capture = calloc(1, sizeof *stream->capture);
   stream->capture->id = ++last_id;
 }
 
-CudaGraph stand_in_end_capture(CudaStream stream) {
-  CudaGraph graph = stream->capture;
+GpuGraph stand_in_end_capture(GpuStream stream) {
+  GpuGraph graph = stream->capture;
   for (int i = 0; i < MAX_STREAMS; i++) {
     if (streams[i].capture == graph) streams[i].capture = NULL;  // those that joined it
   }
@@ -261,24 +284,24 @@ CudaGraph stand_in_end_capture(CudaStream stream) {
   return NULL;
 }
 
-int stand_in_node_count(CudaGraph graph) {
+int stand_in_node_count(GpuGraph graph) {
   int count = 0;
   for (const Work *node = graph->nodes.first; node; node = node->next) count++;
   return count;
 }
 
-void stand_in_replay(CudaGraph graph) {
-  struct CUstream_st stream = {0};
+void stand_in_replay(GpuGraph graph) {
+  struct DriverStream stream = {0};
   for (const Work *node = graph->nodes.first; node; node = node->next) do_work(&stream, node);
 }
 
-void stand_in_destroy_graph(CudaGraph graph) {
-  for (CudaUserObject object = graph->objects, next; object; object = next) {
+void stand_in_destroy_graph(GpuGraph graph) {
+  for (GpuUserObject object = graph->objects, next; object; object = next) {
     next = object->next;
     object->destroy(object->user);
     free(object);
   }
-  for (CudaNode node = graph->children, next; node; node = next) {
+  for (GpuNode node = graph->children, next; node; node = next) {
     next = node->next;
     discard_queue(&node->work);
     free(node);

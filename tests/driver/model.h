@@ -17,38 +17,38 @@ enum {
   UNKNOWN_ERROR = 999,
 };
 
-struct CUevent_st {
+struct DriverEvent {
   bool has_happened;
   double microseconds;
-  CudaStream stream;  // where it was last recorded
+  GpuStream stream;  // where it was last recorded
 };
 
-struct CUfunc_st {
+struct DriverFunction {
   char symbol[256];
   int parameter_count;
   size_t parameter_bytes;  // of each
   size_t shared_bytes;     // that a launch may ask for
   CudaContext context;
-  CudaFunction next;
+  GpuFunction next;
 };
 
-struct CUmod_st {
+struct DriverModule {
   char *text;
-  CudaFunction functions;
+  GpuFunction functions;
 };
 
-struct CUuserObject_st {
+struct DriverUserObject {
   void *user;
   void (*destroy)(void *user);
-  CudaUserObject next;
+  GpuUserObject next;
 };
 
 // A launch, an event to record, a copy, or else a fill.
 typedef struct Work {
   struct Work *next;
-  CudaFunction function;
+  GpuFunction function;
   unsigned blocks, threads;
-  CudaEvent event;
+  GpuEvent event;
   void *to;
   const void *from;
   size_t bytes, payload_bytes;
@@ -60,79 +60,82 @@ typedef struct {
   Work *first, *last;
 } Queue;
 
-struct CUgraph_st {
+struct DriverGraph {
   uint64_t id;
   bool is_ruined;
   Queue nodes;
-  CudaUserObject objects;
-  CudaNode children;  // the latest first
+  GpuUserObject objects;
+  GpuNode children;  // the latest first
 };
 
-struct CUgraphNode_st {
+struct DriverNode {
   Queue work;
-  CudaNode next, after[8];
+  GpuNode next, after[8];
   size_t after_count;
   bool is_placed;
 };
 
-struct CUgraphExec_st {
+struct DriverExecutable {
   Queue work;
 };
 
-struct CUstream_st {
+struct DriverStream {
   unsigned long long id;  // 0 while it does not exist
   CudaContext context;
   Queue pending;
   double microseconds;
   bool is_cache_cold;
-  CudaGraph capture;
+  GpuGraph capture;
 };
 
 struct CUctx_st {
   int device;
-  bool has_peer;
-  struct CUstream_st legacy_stream;
+  bool is_amd, has_peer;
+  struct DriverStream legacy_stream;
 };
 
 // What a function asks of its caller.
 enum { NEEDS_CONTEXT = 1, UNSAFE_IN_CAPTURE = 2, NEVER_FAILS = 4 };
 
-CudaResult begin_call(const char *function, unsigned traits);  // takes the lock
-CudaResult end_call(CudaResult result);
-CudaResult mistake(const char *what, CudaResult result);
+GpuResult begin_call(const char *function, unsigned traits);  // takes the lock
+GpuResult end_call(GpuResult result);
+GpuResult mistake(const char *what, GpuResult result);
 
 // Counts the call and checks `traits`; then evaluates `result` under the lock, and returns it.
-#define SERVE(traits, result)                          \
-  CudaResult refusal = begin_call(__func__, (traits)); \
+#define SERVE(traits, result)                         \
+  GpuResult refusal = begin_call(__func__, (traits)); \
   return end_call(refusal ? refusal : (result))
 
 // The same, where `result` uses `stream`, the one that `handle` stands for.
 #define SERVE_STREAM(traits, handle, result) \
-  CudaStream stream;                         \
+  GpuStream stream;                          \
   SERVE(NEEDS_CONTEXT | (traits),            \
         (stream = find_stream(handle))       \
             ? (result)                       \
             : mistake("a stream of no or another context", INVALID_HANDLE))
 
 CudaContext primary_context(int device);
+CudaContext amd_context(int device);
 CudaContext current_context(void);
-CudaResult count_object(int change);
+int visible_devices(const char *variable, int count);  // none if it is set and empty
+GpuResult count_object(int change);
 void push_context(CudaContext context);
 CudaContext pop_context(void);
-CudaEnum exchange_capture_mode(CudaEnum mode);
+GpuEnum exchange_capture_mode(GpuEnum mode);
 
-CudaStream create_stream(void);
-CudaStream find_stream(CudaStream handle);  // NULL if it is not of the current context
-Work *queue_work(CudaStream stream, const Work *work, size_t payload_bytes);
+GpuStream create_stream(void);
+GpuStream find_stream(GpuStream handle);  // NULL if it is not of the current context
+Work *queue_work(GpuStream stream, const Work *work, size_t payload_bytes);
 void copy_queue(Queue *to, const Queue *from);
 void discard_queue(Queue *queue);
-void drain_stream(CudaStream stream);
+void drain_stream(GpuStream stream);
 void drain_device(void);
-CudaResult ruin_capture(CudaStream stream, const char *why);
+GpuResult ruin_capture(GpuStream stream, const char *why);
 
-CudaResult allocate_memory(size_t bytes, bool is_pinned, void **memory);
+GpuResult allocate_memory(size_t bytes, bool is_pinned, void **memory);
 CudaContext owner_of_memory(const void *memory);  // NULL for the host's, pinned or not
-CudaResult free_memory(void *memory);
+bool is_pinned_memory(const void *memory);
+GpuResult free_memory(void *memory);
 // Sets `is_device`. False if the range starts in an allocation and leaves it.
 bool is_valid_range(const void *memory, size_t bytes, bool *is_device);
 

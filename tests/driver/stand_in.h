@@ -7,6 +7,7 @@
 //     its thread is in the relaxed mode;
 //   - a graph's nodes run as late as their dependencies let them, so a missing one shows.
 // A kernel is whatever `stand_in.kernel` does, and takes the time that it returns.
+// stand_in_hip.h adds two AMD GPUs to the same model.
 #ifndef TESTS_DRIVER_STAND_IN_H
 #define TESTS_DRIVER_STAND_IN_H
 
@@ -14,21 +15,26 @@
 
 #include "runtime/cuda_driver.h"
 
-#define AS_PROTOTYPE(name, ...) CudaResult name(__VA_ARGS__);
-DRIVER_FUNCTIONS(AS_PROTOTYPE)
+#define AS_PROTOTYPE(name, ...) GpuResult name(__VA_ARGS__);
+#define AS_CUDA_PROTOTYPE(name, cuda, hip, ...) AS_PROTOTYPE(cuda, __VA_ARGS__)
+SHARED_FUNCTIONS(AS_CUDA_PROTOTYPE)
+LATER_FUNCTIONS(AS_CUDA_PROTOTYPE)
+CUDA_FUNCTIONS(AS_PROTOTYPE)
 
-#define STAND_IN_PER_THREAD ((CudaStream)2)
+#define STAND_IN_PER_THREAD ((GpuStream)2)
 
 typedef struct {
   const char *symbol;
   unsigned blocks, threads;
   const uint64_t *arguments;
   int argument_count;
-  bool is_cache_cold;  // the stream's last work was the runtime's eviction kernel
+  bool is_cache_cold;  // the stream's last work was the runtime's eviction kernel, or a large fill
 } StandInLaunch;
 
 typedef struct {
   int device_count, capability;
+  int amd_count;
+  const char *amd_arches[2];
   size_t memory_bytes;
   double (*kernel)(const StandInLaunch *launch);  // returns microseconds
   const char *too_large;                          // a kernel that cannot launch
@@ -36,20 +42,21 @@ typedef struct {
   bool discards_launches;                         // for timing the host's side alone
   // What it has seen.
   int prefetched_to, maps, early_launches;
+  size_t largest_fill;
   const char *mistake;  // the first, or NULL
   int live_objects;     // allocations, modules, streams, events and references to contexts
 } StandIn;
 
 extern StandIn stand_in;
 
-void stand_in_reset(void);  // two devices of sm_90, and no calls counted
+void stand_in_reset(void);  // two devices of sm_90, two of gfx90a, and no calls counted
 long stand_in_calls(const char *function);
 CudaContext stand_in_own_context(void);  // an application's, on device 1
 
-void stand_in_begin_capture(CudaStream stream);
-CudaGraph stand_in_end_capture(CudaStream stream);  // NULL if the capture was ruined
-int stand_in_node_count(CudaGraph graph);
-void stand_in_replay(CudaGraph graph);  // and waits
-void stand_in_destroy_graph(CudaGraph graph);
+void stand_in_begin_capture(GpuStream stream);
+GpuGraph stand_in_end_capture(GpuStream stream);  // NULL if the capture was ruined
+int stand_in_node_count(GpuGraph graph);
+void stand_in_replay(GpuGraph graph);  // and waits
+void stand_in_destroy_graph(GpuGraph graph);
 
 #endif

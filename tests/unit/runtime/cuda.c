@@ -4,11 +4,11 @@
 
 #include "tests/unit/runtime/fixture.h"
 
-static CudaGraph capture_adds(const Fixture *fixture, tilert_stream *stream, int32_t amount,
-                              int count) {
+static GpuGraph capture_adds(const Fixture *fixture, tilert_stream *stream, int32_t amount,
+                             int count) {
   stand_in_begin_capture(tilert_stream_native(stream));
   for (int i = 0; i < count; i++) ASSERT_OK(launch_add(fixture, stream, amount, TILERT_BEST));
-  CudaGraph graph = stand_in_end_capture(tilert_stream_native(stream));
+  GpuGraph graph = stand_in_end_capture(tilert_stream_native(stream));
   CU_ASSERT_PTR_NOT_NULL_FATAL(graph);
   return graph;
 }
@@ -19,7 +19,7 @@ static void a_tuned_launch_is_captured_on_a_stream_never_seen(void) {
   ASSERT_OK(tilert_synchronize(fixture.stream));
   tilert_stream *side;
   ASSERT_OK(tilert_stream_create(fixture.device, &side));
-  CudaGraph graph = capture_adds(&fixture, side, 1, 12);
+  GpuGraph graph = capture_adds(&fixture, side, 1, 12);
   tilert_stream_destroy(side);
   CU_ASSERT_EQUAL(stand_in_node_count(graph), 24);
   int before = script.launches[1];
@@ -31,7 +31,7 @@ static void a_tuned_launch_is_captured_on_a_stream_never_seen(void) {
 
 static void a_first_launch_during_capture_does_not_tune(void) {
   Fixture fixture = open_gpu(8);
-  CudaGraph graph = capture_adds(&fixture, fixture.stream, 1, 1);
+  GpuGraph graph = capture_adds(&fixture, fixture.stream, 1, 1);
   stand_in_replay(graph);
   CU_ASSERT(all_equal(&fixture, 1) && script.launches[0] == 1 && script.launches[1] == 0);
   finish_fixture(&fixture);
@@ -40,7 +40,7 @@ static void a_first_launch_during_capture_does_not_tune(void) {
 
 static void each_graph_has_its_own_workspace_for_as_long_as_it_lives(void) {
   Fixture fixture = open_gpu(8);
-  CudaGraph graphs[2];
+  GpuGraph graphs[2];
   uint64_t workspaces[2];
   for (int i = 0; i < 2; i++) {
     stand_in_replay(graphs[i] = capture_adds(&fixture, fixture.stream, 1, 1));
@@ -66,7 +66,7 @@ static void a_fault_in_a_replay_is_seen_on_any_stream(void) {
   Fixture fixture = open_gpu(8);
   tilert_stream *side;
   ASSERT_OK(tilert_stream_create(fixture.device, &side));
-  CudaGraph graph = capture_adds(&fixture, side, -1, 1);
+  GpuGraph graph = capture_adds(&fixture, side, -1, 1);
   ASSERT_OK(tilert_synchronize(fixture.stream));
   stand_in_replay(graph);
   ASSERT_FAILS(tilert_synchronize(fixture.stream), TILERT_FAULT, "add.tile:5");
@@ -89,7 +89,7 @@ static void what_waits_is_refused_and_the_capture_stays_valid(void) {
   ASSERT_OK(tilert_stream_create(fixture.device, &other));
   ASSERT_OK(launch_add(&fixture, other, 1, TILERT_BEST));
   tilert_stream_destroy(other);
-  CudaGraph graph = stand_in_end_capture(tilert_stream_native(fixture.stream));
+  GpuGraph graph = stand_in_end_capture(tilert_stream_native(fixture.stream));
   CU_ASSERT_FATAL(graph && stand_in_node_count(graph) == 0);
   stand_in_destroy_graph(graph);
   finish_fixture(&fixture);
@@ -156,7 +156,7 @@ static void a_missing_gpu_is_named_and_auto_takes_the_cpu(void) {
   ASSERT_FAILS(tilert_device_open("cuda:2", &device), TILERT_NO_DEVICE, "this machine has 2");
   ASSERT_FAILS(tilert_device_open("cuda:x", &device), TILERT_REFUSED, "use cuda:N");
   ASSERT_FAILS(tilert_device_open("tpu", &device), TILERT_REFUSED, "unknown device 'tpu'");
-  stand_in.device_count = 0;
+  stand_in.device_count = stand_in.amd_count = 0;
   ASSERT_OK(tilert_device_open("auto", &device));
   CU_ASSERT_STRING_EQUAL(tilert_device_properties(device)->name, "cpu");
   tilert_device_close(device);

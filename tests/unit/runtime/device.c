@@ -131,7 +131,9 @@ DEVICE_TEST(each_stage_has_an_occupancy, 1) {
   ASSERT_OK(tilert_stage_occupancy(add, 2, 1, &found));
   CU_ASSERT(found.threads == 128 && found.blocks_per_processor == (properties->is_host ? 1 : 16));
   CU_ASSERT(found.registers == (properties->is_host ? 0 : 40));
-  CU_ASSERT(properties->warp_width == (properties->is_host ? 1 : 32));
+  CU_ASSERT(properties->warp_width == (properties->is_host        ? 1
+                                       : *properties->name == 'h' ? 64
+                                                                  : 32));
   ASSERT_FAILS(tilert_stage_occupancy(add, 2, 2, &found), TILERT_REFUSED, "no stage 2");
 }
 

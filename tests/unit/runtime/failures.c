@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "tests/driver/stand_in_hip.h"
 #include "tests/unit/runtime/fixture.h"
 
 static atomic_long failing_allocation, live_allocations;
@@ -43,7 +44,7 @@ static void ignore_line(void *user, const char *line) { (void)user, (void)line; 
 static tilert_status add_in_a_graph(Fixture *fixture) {
   stand_in_begin_capture(tilert_stream_native(fixture->stream));
   tilert_status status = launch_add(fixture, fixture->stream, 1, TILERT_BEST);
-  CudaGraph graph = stand_in_end_capture(tilert_stream_native(fixture->stream));
+  GpuGraph graph = stand_in_end_capture(tilert_stream_native(fixture->stream));
   CU_ASSERT_PTR_NOT_NULL_FATAL(graph);
   if (status == TILERT_OK) stand_in_replay(graph);
   stand_in_destroy_graph(graph);
@@ -113,19 +114,28 @@ static void survive(const char *device, const char *cache) {
   CU_ASSERT_PTR_NULL(current);
 }
 
-static void any_driver_call_may_fail(void) {
+static void fail_each_call(const char *device) {
   long call = 0;
   do {
     reset_script();
     stand_in.failing_call = ++call;
-    survive("cuda", NULL);
+    survive(device, NULL);
   } while (stand_in.failing_call == 0);
-  CU_ASSERT(call > 500);
+  CU_ASSERT(call > 400);
   reset_script();
 }
 
+static void any_driver_call_may_fail(void) { fail_each_call("cuda"); }
+
+// None of the errors is left for the application to find.
+static void any_hip_call_may_fail(void) {
+  fail_each_call("hip:1");
+  int device = -1;
+  CU_ASSERT(hipGetLastError() == 0 && hipGetDevice(&device) == 0 && device == 0);
+}
+
 static void any_allocation_may_fail(void) {
-  static const char *const devices[] = {"cuda", "cpu"};
+  static const char *const devices[] = {"cuda", "hip", "cpu"};
   char cache[64];
   snprintf(cache, sizeof cache, "/tmp/tilert-failures-%d.tune", getpid());
   for (int i = 0; i < COUNT_OF(devices); i++) {
@@ -160,5 +170,5 @@ static void a_million_launches_leave_memory_flat(void) {
   finish_fixture(&fixture);
 }
 
-UNIT_SUITE(UNIT_TEST(any_driver_call_may_fail), UNIT_TEST(any_allocation_may_fail),
-           UNIT_TEST(a_million_launches_leave_memory_flat))
+UNIT_SUITE(UNIT_TEST(any_driver_call_may_fail), UNIT_TEST(any_hip_call_may_fail),
+           UNIT_TEST(any_allocation_may_fail), UNIT_TEST(a_million_launches_leave_memory_flat))

@@ -1,5 +1,6 @@
 #include "tests/unit/runtime/fixture.h"
 
+#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -140,6 +141,17 @@ bool fails_with(tilert_status status, tilert_status expected, const char *words)
   return false;
 }
 
+// The stand-in learns a code object's entries from the manifest in it.
+static void use_code_object(tilert_image *image) {
+  static struct {
+    Elf64_Ehdr header;
+    char manifest[sizeof kernels];
+  } object = {.header = {.e_ident = ELFMAG, .e_machine = EM_AMDGPU, .e_shoff = sizeof object}};
+  memcpy(object.manifest, kernels, sizeof kernels);
+  image->code = &object;
+  image->code_size = sizeof object;
+}
+
 const tilert_images *fixture_images(tilert_device *device, const char *text, FixtureImages *room) {
   const tilert_properties *properties = tilert_device_properties(device);
   const char *name = properties->name;
@@ -149,6 +161,7 @@ const tilert_images *fixture_images(tilert_device *device, const char *text, Fix
            text ? text : kernels);
   static tilert_host_stage *const idle[] = {huge};
   room->image = (tilert_image){room->manifest, ptx, sizeof ptx, text ? idle : entries};
+  if (strncmp(name, "hip", 3) == 0) use_code_object(&room->image);
   room->images = (tilert_images){1, 1, &room->image};
   return &room->images;
 }
@@ -219,7 +232,7 @@ bool all_equal(const Fixture *fixture, int32_t value) {
 }
 
 void on_each_device(int64_t count, void (*test)(Fixture *fixture)) {
-  static const char *const devices[] = {"cpu", "ref", "ref:f64", "sim:sm_80", "cuda:1"};
+  static const char *const devices[] = {"cpu", "ref", "ref:f64", "sim:sm_80", "cuda:1", "hip:1"};
   for (int i = 0; i < COUNT_OF(devices); i++) {
     reset_script();
     Fixture fixture;

@@ -96,7 +96,9 @@ DEVICE_TEST(a_grid_above_32_bits_runs_whole, 1) {
   ASSERT_OK(tilert_synchronize(fixture->stream));
   CU_ASSERT_EQUAL(script.blocks, blocks);
   if (!tilert_device_properties(fixture->device)->is_host) {
-    CU_ASSERT_EQUAL(script.last_first_block, UINT64_C(2) * (INT32_MAX / 16 * 16));
+    bool is_amd = *tilert_device_properties(fixture->device)->name == 'h';
+    uint64_t piece = is_amd ? UINT32_MAX / 32 : INT32_MAX / 16 * 16;
+    CU_ASSERT_EQUAL(script.last_first_block, blocks / piece * piece);
   }
 }
 
