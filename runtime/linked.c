@@ -37,7 +37,7 @@ tilert_status tilert_linked_kernel(tilert_device *device, const tilert_images *i
 
 // A null stream names no device, so these are the runtime's only objects that no caller holds.
 typedef struct Default {
-  int ordinal;  // -1 for the CPU
+  Place place;
   tilert_stream *stream;
   struct Default *next;
 } Default;
@@ -45,22 +45,24 @@ typedef struct Default {
 static Default *_Atomic default_streams;
 static pthread_mutex_t defaults_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static tilert_stream *find_default(int ordinal) {
+static tilert_stream *find_default(const Place *place) {
   const Default *each = default_streams;
-  while (each && each->ordinal != ordinal) each = each->next;
+  while (each && (each->place.kind != place->kind || each->place.ordinal != place->ordinal)) {
+    each = each->next;
+  }
   return each ? each->stream : NULL;
 }
 
-static tilert_status open_default_once(int ordinal, tilert_stream **stream) {
-  if ((*stream = find_default(ordinal))) return TILERT_OK;
+static tilert_status open_default_once(const Place *place, tilert_stream **stream) {
+  if ((*stream = find_default(place))) return TILERT_OK;
   char name[32] = "cpu";
-  if (ordinal >= 0) snprintf(name, sizeof name, "cuda:%d", ordinal);
+  if (place->kind) snprintf(name, sizeof name, "%s:%d", place->kind, place->ordinal);
   tilert_device *device;
   TRY(tilert_device_open(name, &device));
   Default *added = malloc(sizeof *added);
   tilert_status status = added ? tilert_stream_wrap(device, NULL, stream) : NO_HOST_MEMORY();
   if (status == TILERT_OK) {
-    *added = (Default){ordinal, *stream, default_streams};
+    *added = (Default){*place, *stream, default_streams};
     default_streams = added;
   } else {
     free(added);
@@ -70,15 +72,14 @@ static tilert_status open_default_once(int ordinal, tilert_stream **stream) {
 }
 
 tilert_status tilert_default_stream(const void *tensor, tilert_stream **stream) {
-  void *context = NULL;
-  int ordinal = tensor ? tilert_cuda_backend.locate(tensor, &context) : -1;
-  if (!(*stream = find_default(ordinal))) {
+  Place place = tilert_locate(tensor);
+  if (!(*stream = find_default(&place))) {
     pthread_mutex_lock(&defaults_lock);
-    tilert_status status = open_default_once(ordinal, stream);
+    tilert_status status = open_default_once(&place, stream);
     pthread_mutex_unlock(&defaults_lock);
     TRY(status);
   }
-  if (ordinal < 0 || !context || context == (*stream)->device->context) return TILERT_OK;
+  if (!place.context || place.context == (*stream)->device->context) return TILERT_OK;
   *stream = NULL;
   return REFUSE("a tensor outside the primary context needs a stream; see tilert_device_wrap");
 }

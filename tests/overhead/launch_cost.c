@@ -36,7 +36,7 @@ typedef tilert_status Launch(tilert_stream *stream, int turn);
 
 static tilert_status launch_bare(tilert_stream *stream, int turn) {
   (void)turn;
-  CudaResult result = 0;
+  GpuResult result = 0;
   for (Bare *bare = bares; bare < bares + bare_count; bare++) {
     result |=
         launch_kernel(bare->stage->function, bare->blocks, 1, 1, (unsigned)bare->stage->threads, 1,
