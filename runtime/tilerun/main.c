@@ -1,6 +1,7 @@
 // tilerun: the runtime's command line.
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "runtime/tilerun/commands.h"
 #include "runtime/tilerun/errors.h"
@@ -16,18 +17,24 @@ static tilert_status list_device(const char *name) {
   return TILERT_OK;
 }
 
-static int devices_command(const Options *options) {
-  (void)options;
+// Returns why the vendor has none, from `malloc`, or else NULL.
+static char *list_gpus(const char *vendor) {
   for (int ordinal = 0;; ordinal++) {
     char name[32];
-    snprintf(name, sizeof name, "cuda:%d", ordinal);
+    snprintf(name, sizeof name, "%s:%d", vendor, ordinal);
     tilert_status status = list_device(name);
-    if (status == TILERT_OK) continue;
-    if (status != TILERT_NO_DEVICE || ordinal == 0)
-      fprintf(stderr, "tilerun: %s\n", tilert_message());
+    if (status == TILERT_NO_DEVICE) return ordinal ? NULL : format_text("%s", tilert_message());
     // A GPU that is busy or out of memory may be followed by others.
-    if (status == TILERT_NO_DEVICE) break;
+    if (status != TILERT_OK) fprintf(stderr, "tilerun: %s\n", tilert_message());
   }
+}
+
+static int devices_command(const Options *options) {
+  (void)options;
+  char *no_nvidia = list_gpus("cuda"), *no_amd = list_gpus("hip");
+  if (no_nvidia && no_amd) fprintf(stderr, "tilerun: %s\ntilerun: %s\n", no_nvidia, no_amd);
+  free(no_nvidia);
+  free(no_amd);
   require_ok(list_device("cpu"));
   puts("ref       the program's meaning, run serially on the host");
   puts("sim:ARCH  a GPU's code, simulated on the host");

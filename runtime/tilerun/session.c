@@ -57,6 +57,14 @@ Session open_session(const char *device, const Code *code, const char *kernel) {
   return session;
 }
 
+static bool is_nvidia(const tilert_properties *device) {
+  return strncmp(device->name, "cuda:", 5) == 0;
+}
+
+static const char *extension_for(const tilert_properties *device) {
+  return device->is_host ? ".so" : is_nvidia(device) ? ".ptx" : ".hsaco";
+}
+
 static Code code_for(const Options *options, const tilert_properties *device,
                      const char *more_arches) {
   if (!is_source(options->file)) {
@@ -69,7 +77,7 @@ static Code code_for(const Options *options, const tilert_properties *device,
   if (!device->is_host || !more_arches) {
     // Code for this very GPU may use the instructions that later ones lack.
     const char *arch = strcmp(device->arch, "sm_90") == 0 ? "sm_90a" : device->arch;
-    return compile_code(options, options->file, arch, device->is_host ? ".so" : ".ptx");
+    return compile_code(options, options->file, arch, extension_for(device));
   }
   bool is_among = strncmp(device->arch, "ref:", 4) == 0;
   char *arches =
@@ -79,20 +87,38 @@ static Code code_for(const Options *options, const tilert_properties *device,
   return code;
 }
 
+static bool has_amd_gpu(void) {
+  tilert_device *device;
+  tilert_status status = tilert_device_open("hip", &device);
+  tilert_device_close(device);
+  return status == TILERT_OK;
+}
+
+static tilert_status move_session(Session *session, const char *device, const Code *code) {
+  close_session(session);
+  *session = open_device(device);
+  return load_code(session, code);
+}
+
+// Tries the devices that `auto` passed over. If none has code either, the first refusal stands.
+static tilert_status load_elsewhere(Session *session, const Code *code) {
+  char *refusal = format_text("%s", tilert_message());
+  tilert_status status = TILERT_NO_IMAGE;
+  if (is_nvidia(session->properties) && has_amd_gpu()) status = move_session(session, "hip", code);
+  if (status == TILERT_NO_IMAGE) status = move_session(session, "cpu", code);
+  if (status == TILERT_NO_IMAGE) tilert_set_message("%s", refusal);
+  free(refusal);
+  return status;
+}
+
 Session open_main_session(const Options *options, const char *more_arches, Code *code) {
   bool is_auto = strcmp(options->device, "auto") == 0;
   Session session = open_device(options->device);
   bool found_no_gpu = is_auto && session.properties->is_host;
   *code = code_for(options, session.properties, more_arches);
   tilert_status status = load_code(&session, code);
-  if (status == TILERT_NO_IMAGE && is_auto && !found_no_gpu) {
-    char *gpu_refusal = format_text("%s", tilert_message());
-    close_session(&session);
-    session = open_device("cpu");
-    status = load_code(&session, code);
-    if (status == TILERT_NO_IMAGE) tilert_set_message("%s", gpu_refusal);
-    free(gpu_refusal);
-  }
+  if (status == TILERT_NO_IMAGE && is_auto && !found_no_gpu)
+    status = load_elsewhere(&session, code);
   if (status == TILERT_NO_IMAGE && found_no_gpu) tilert_append_message(" (no GPU was found)");
   if (status != TILERT_OK) FATAL("%s: %s", code->path, tilert_message());
   find_kernel(&session, options->kernel);

@@ -90,7 +90,7 @@ status 2: KERNELS:28: fault in kernel 'take': FAULT
 called
 """
 STAND_IN = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "driver")}
-NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
 
 
 @pytest.fixture(scope="module")

@@ -41,9 +41,9 @@ def capture_on_the_current_stream(path):
     driver.cuCtxPushCurrent_v2(context)
     driver.cuStreamCreate(c.byref(stream), 1)
     cuda = SimpleNamespace(current_stream=lambda _: SimpleNamespace(cuda_stream=stream.value))
-    sys.modules["torch"] = SimpleNamespace(
-        Tensor=Tensor, empty=Tensor, strided="strided", int64="torch.int64", cuda=cuda
-    )
+    torch = SimpleNamespace(Tensor=Tensor, empty=Tensor, strided="strided", int64="torch.int64")
+    torch.cuda, torch.version = cuda, SimpleNamespace(hip=None)
+    sys.modules["torch"] = torch
     x = Tensor((8, 100, 1), "torch.float32", SimpleNamespace(type="cuda", index=1))
     driver.stand_in_begin_capture(stream)
     index = tilert.load(path).argmax(x)

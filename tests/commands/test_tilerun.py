@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -145,7 +146,7 @@ def test_a_truncated_module_is_refused(arch, suffix):
 
 def test_a_newer_module_is_refused():
     whole = compiled(SOURCE, "--arch", "cpu", suffix=".so").read_bytes()
-    Path("newer.so").write_bytes(whole.replace(b"tilec-manifest 1", b"tilec-manifest 9"))
+    Path("newer.so").write_bytes(re.sub(rb"tilec-manifest \d", b"tilec-manifest 9", whole))
     assert "a newer tilec wrote this" in tilerun("run", "newer.so", "--device", "cpu", status=1)
 
 
@@ -221,7 +222,7 @@ def test_bench_prints_rows_that_concatenate():
 
 def test_devices_lists_each_gpu_and_the_cpu():
     names = [line.split()[0] for line in tilerun("devices", **STAND_IN).splitlines()]
-    assert names == ["cuda:0", "cuda:1", "cpu", "ref", "sim:ARCH"]
+    assert names == ["cuda:0", "cuda:1", "hip:0", "hip:1", "cpu", "ref", "sim:ARCH"]
 
 
 def test_auto_takes_a_gpu_if_the_module_has_code_for_it():
@@ -230,7 +231,7 @@ def test_auto_takes_a_gpu_if_the_module_has_code_for_it():
     host = compiled(SOURCE, "--arch", f"cpu,{REFERENCES}")
     arguments = ["--kernel", "scale", "M=2", "N=99"]
     log = tilerun("run", ptx, *arguments, "--tune", TILERT_LOG="tune", **STAND_IN)
-    assert "on cuda:0" in log and "chose" in log and "stand-in libcuda" not in log
+    assert "on cuda:0" in log and "chose" in log and "stand-in driver" not in log
     assert "on cpu" in tilerun("run", host, *arguments, **STAND_IN)
     assert "3 failed" in tilerun(
         "check", ptx, "--reference", host, *arguments, status=1, **STAND_IN

@@ -51,8 +51,8 @@ class Framework:
     def view(self, array: Any) -> View:
         device = dlpack.device_of(array)
         if device is None:
-            raise RefusedError("is on neither the host nor a CUDA device")
-        capsule, tensor = dlpack.export(array, device == "cpu")
+            raise RefusedError("is on neither the host nor a CUDA or ROCm device")
+        capsule, tensor = dlpack.export(array, device)
         strides = tensor.strides[: tensor.rank] if tensor.strides else None
         address = (tensor.data or 0) + tensor.byte_offset
         shape = tensor.shape[: tensor.rank] if tensor.rank else ()
@@ -67,7 +67,7 @@ class Framework:
         raise RefusedError(f"cannot allocate a {type(like).__name__}; pass the results in")
 
     def stream(self, device: str) -> int:
-        """The handle of the stream that the framework now uses on a CUDA device."""
+        """The handle of the stream that the framework now uses on a GPU."""
         return 0
 
 
@@ -80,6 +80,15 @@ def view_by_bytes(array: Any, address: int, device: str) -> View:
     strides = [stride // max(size, 1) for stride in array.strides]
     name = array.dtype.name
     return View(address, TYPE_OF_DTYPE.get(name, name), array.shape, strides, device)
+
+
+def gpu_name(is_rocm: object, ordinal: int) -> str:
+    """The ROCm builds of PyTorch and CuPy call their devices CUDA's."""
+    return f"hip:{ordinal}" if is_rocm else f"cuda:{ordinal}"
+
+
+def ordinal_of(device: str) -> int:
+    return int(device.partition(":")[2])
 
 
 def stored_dtype(type_name: str) -> str:
@@ -98,7 +107,8 @@ class NumPy(Framework):
 
 class CuPy(Framework):
     def view(self, array: Any) -> View:
-        return view_by_bytes(array, array.data.ptr, f"cuda:{array.device.id}")
+        device = gpu_name(sys.modules["cupy"].cuda.runtime.is_hip, array.device.id)
+        return view_by_bytes(array, array.data.ptr, device)
 
     def allocate(self, like: Any, shape: Sequence[int], type_name: str) -> Any:
         with like.device:
@@ -106,19 +116,21 @@ class CuPy(Framework):
 
     def stream(self, device: str) -> int:
         cuda = sys.modules["cupy"].cuda
-        with cuda.Device(int(device.removeprefix("cuda:"))):
+        with cuda.Device(ordinal_of(device)):
             return int(cuda.get_current_stream().ptr)
 
 
 class Torch(Framework):
     def view(self, array: Any) -> View:
+        torch = sys.modules["torch"]
         if array.device.type not in ("cpu", "cuda"):
             raise RefusedError(f"is on device {array.device}")
-        if array.layout != sys.modules["torch"].strided or array.is_neg():
+        if array.layout != torch.strided or array.is_neg():
             raise RefusedError("is sparse, or a negated view")
         name = str(array.dtype).removeprefix("torch.")
         type_name = TYPE_OF_DTYPE.get(name, name)
-        device = "cpu" if array.device.type == "cpu" else f"cuda:{array.device.index}"
+        on_host = array.device.type == "cpu"
+        device = "cpu" if on_host else gpu_name(torch.version.hip, array.device.index)
         return View(array.data_ptr(), type_name, array.shape, array.stride(), device)
 
     def allocate(self, like: Any, shape: Sequence[int], type_name: str) -> Any:
@@ -126,7 +138,7 @@ class Torch(Framework):
         return torch.empty(shape, dtype=getattr(torch, DTYPES[type_name]), device=like.device)
 
     def stream(self, device: str) -> int:
-        current = sys.modules["torch"].cuda.current_stream(int(device.removeprefix("cuda:")))
+        current = sys.modules["torch"].cuda.current_stream(ordinal_of(device))
         return int(current.cuda_stream)
 
 
@@ -152,7 +164,7 @@ def framework_of(value: Any) -> Framework | None:
 
 
 def place_of(value: Any) -> str | None:
-    """Where an array is, if that is "cpu" or "cuda:N"."""
+    """Where an array is, if that is "cpu", "cuda:N" or "hip:N"."""
     return dlpack.device_of(unwrapped(value)) if framework_of(value) else None
 
 

@@ -113,7 +113,7 @@ class Call:
         return next((unwrapped(self.values[name]) for name in self.views), None)
 
     def place(self) -> str:
-        """Where the tensors are: "cpu" or "cuda:N"."""
+        """Where the tensors are: "cpu", "cuda:N" or "hip:N"."""
         places = {view.device: name for name, view in self.views.items()}
         if len(places) > 1:
             found = " and ".join(f"'{name}' is on {place}" for place, name in places.items())

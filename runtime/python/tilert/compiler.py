@@ -11,6 +11,8 @@ from pathlib import Path
 from .devices import Device
 from .library import CompileError, library_path
 
+GPU_SUFFIXES = {"cuda": ".ptx", "hip": ".hsaco"}
+
 
 def find_tilec() -> str:
     """TILEC, or the one built or installed with the library, or the one on PATH."""
@@ -25,7 +27,7 @@ def find_tilec() -> str:
 
 def compile_source(path: Path, device: Device, flags: Sequence[str]) -> bytes:
     with tempfile.TemporaryDirectory(prefix="tilert-") as folder:
-        output = Path(folder, "module.so" if device.is_host else "module.ptx")
+        output = Path(folder, "module" + GPU_SUFFIXES.get(device.name.partition(":")[0], ".so"))
         # Code for this very GPU may use the instructions that later ones lack.
         arch = "sm_90a" if device.arch == "sm_90" else device.arch
         command = [find_tilec(), str(path), "--arch", arch, "-o", str(output), *flags]

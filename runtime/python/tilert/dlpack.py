@@ -3,9 +3,10 @@
 import ctypes as c
 from typing import Any
 
-HOST_DEVICES = (1, 3)  # ordinary and pinned memory
+HOST_DEVICES = (1, 3, 11)  # ordinary memory, and that pinned by CUDA or ROCm
 CUDA_DEVICES = (2, 13)  # device and managed memory
-LEGACY_STREAM = 1
+ROCM_DEVICE = 10
+LEGACY_STREAMS = {"cuda": 1, "hip": 0}
 TYPE_PREFIXES = {0: "i", 1: "u", 2: "f", 4: "bf"}
 WHOLE_TYPES = {6: "bool", 10: "f8e4m3", 12: "f8e5m2"}
 
@@ -39,11 +40,14 @@ capsule_pointer = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(
 
 def device_of(array: Any) -> str | None:
     kind, number = array.__dlpack_device__()
+    if kind == ROCM_DEVICE:
+        return f"hip:{number}"
     return "cpu" if kind in HOST_DEVICES else f"cuda:{number}" if kind in CUDA_DEVICES else None
 
 
-def export(array: Any, on_host: bool) -> tuple[object, Tensor]:
+def export(array: Any, device: str) -> tuple[object, Tensor]:
     """Returns the capsule, which must outlive the tensor. A GPU array is made ready for the
     legacy default stream."""
-    capsule = array.__dlpack__() if on_host else array.__dlpack__(stream=LEGACY_STREAM)
+    stream = LEGACY_STREAMS.get(device.partition(":")[0])
+    capsule = array.__dlpack__() if stream is None else array.__dlpack__(stream=stream)
     return capsule, Tensor.from_address(capsule_pointer(capsule, b"dltensor"))

@@ -159,7 +159,7 @@ def load(
     defines: Mapping[str, object] | None = None,
     includes: Iterable[str | os.PathLike[str]] = (),
 ) -> Module:
-    """Opens a .ptx, .cubin or .so file from tilec, or a .tile source.
+    """Opens a .ptx, .cubin, .hsaco or .so file from tilec, or a .tile source.
 
     Kernels run where their tensors are. For host arrays `device` may choose "ref" or "sim:sm_80"
     in place of "cpu". `defines` and `includes` are tilec's -D and -I.
