@@ -62,6 +62,7 @@ summarise() {
 }
 
 test_quick() {
+  if is_debian_12; then need_packages libamdhip64-dev; fi # elsewhere its tests are skipped
   build_for_tests
   run_tests release "$@"
   build "$TILE_BUILD/sanitize" -DTILE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
