@@ -31,8 +31,11 @@ static Node *count_while_natural(const Edge *edge, Node *value, bool may_stay) {
     const Term *term = &terms.items[i];
     if (term->degree != 1 || !runs(term->atoms[0], RUNS_AS_AXIS)) continue;
     int64_t worst = (int64_t)term->factor < 0 ? loop_bound(term->atoms[0]) - 1 : 0;
-    least = substitute(kernel, least, term->atoms[0], make_index(kernel, worst));
+    Node *short_of_worst = make_sub(kernel, make_index(kernel, worst), term->atoms[0]);
+    least =
+        make_add(kernel, least, make_with(kernel, IR_MUL, short_of_worst, (int64_t)term->factor));
   }
+  least = make_polynomial(kernel, polynomial_of(kernel, least));  // other uses of an axis remain
   if (varies_within(least, edge->rows) || !is_moderate(least)) return NULL;
   Node *count =
       integer_of(slope)

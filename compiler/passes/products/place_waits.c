@@ -13,6 +13,7 @@ typedef struct {
   uint64_t totals;  // a bit for each buffer that a product in flight accumulates in
   unsigned held;    // and for each ring
   unsigned spent;   // those of the held that no product in flight reads
+  unsigned taken;   // rings that have moved on since the last drain
 } Flight;
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
   LIST(const Buffer *) totals;
   bool inserts;  // or only looks
   int depth;     // of loops
-  bool streams;  // a product follows another on the same accumulators
+  bool streams;  // products may run through a ring with no drain, so a turn would never end
   bool drains_in_loop;
 } Placer;
 
@@ -64,7 +65,7 @@ static void drain(Placer *placer, Builder builder, Flight *flight) {
     release(placer, &builder, flight, flight->spent);
     insert(placer, &builder, IR_AWAIT, 0);
   }
-  flight->totals = 0;
+  flight->totals = flight->taken = 0;
   release(placer, &builder, flight, flight->held);
 }
 
@@ -100,15 +101,21 @@ static void issue(Placer *placer, Node *multiply, Flight *flight) {
 
 static void hold(Placer *placer, Node *statement, Flight *flight) {
   Builder after = builder_after(placer->kernel, statement);
-  flight->held |= 1U << statement->number;
-  flight->spent &= ~(1U << statement->number);
+  unsigned ring = 1U << statement->number;
+  // Only one slot is remembered, and no product may have followed the last to release it.
+  if (flight->held & ring) drain(placer, builder_before(placer->kernel, statement), flight);
+  placer->streams |= (flight->taken & ring) != 0;
+  if (flight->totals) flight->taken |= ring;
+  flight->held |= ring;
+  flight->spent &= ~ring;
   if (!flight->totals) release(placer, &after, flight, flight->held);
 }
 
 static Flight either(Flight first, Flight second) {
   return (Flight){
       first.totals | second.totals, first.held | second.held,
-      (first.spent | ~first.held) & (second.spent | ~second.held) & (first.held | second.held)};
+      (first.spent | ~first.held) & (second.spent | ~second.held) & (first.held | second.held),
+      first.taken | second.taken};
 }
 
 static Flight place_in(Placer *placer, const Region *region, Flight flight);
@@ -118,8 +125,8 @@ static Flight place_in_loop(Placer *placer, const Node *loop, Flight entry) {
   placer->inserts = false;
   placer->depth++;
   for (Flight earlier = {.held = ~0U}; earlier.totals != entry.totals ||
-                                       earlier.held != entry.held ||
-                                       earlier.spent != entry.spent;) {
+                                       earlier.held != entry.held || earlier.spent != entry.spent ||
+                                       earlier.taken != entry.taken;) {
     earlier = entry;
     entry = either(entry, place_in(placer, loop->regions[0], entry));
   }

@@ -231,7 +231,9 @@ static void schedule_bare(const Nest *nest) {
   bool is_other = kernel->schedule > 0;
   bool is_wide = nest->has_matrices && nest->target->has_groups && !nest->is_coarse &&
                  nest->reduced.count == 1 && !is_other;
-  Tiling large = {128, is_wide ? 256 : nest->reduced.count > 2 ? 64 : 128, nest->step, 4, 0};
+  bool is_double = nest->is_coarse || type_bytes(nest->factors[0].value->type) == 8;
+  int words = nest->reduced.count * (is_double ? 2 : 1);  // of registers, for each result
+  Tiling large = {128, is_wide ? 256 : words > 4 ? 32 : words > 2 ? 64 : 128, nest->step, 4, 0};
   Tiling small = {64, nest->has_matrices && !is_other && nest->reduced.count == 1 ? 128 : 64,
                   nest->step, 4, 0};
   Tiling thin = {is_other ? 16 : 32, 64, 2 * nest->step, 4, is_other ? 2 : 8};

@@ -59,13 +59,14 @@ static bool pad_load(Rewriter *rewriter, Node *load) {
   return true;
 }
 
-static void move_out(const Design *design, Node *choice, Node *loop) {
+// Gives the loop's copy, or NULL if it must stay.
+static Node *move_out(const Design *design, Node *choice, Node *loop) {
   Speculation speculation = {design, choice, loop, NULL};
-  if (find_within(loop, must_stay, &speculation) || !speculation.total) return;
+  if (find_within(loop, must_stay, &speculation) || !speculation.total) return NULL;
   Node *start = loop->previous, *total = speculation.total;
   if (!start || start->previous != total || start->operation != IR_STORE ||
       start->operands[0] != total || !is_constant(access_values(start)[0]))
-    return;
+    return NULL;
   Node *moved[] = {total, start};
   for (int i = 0; i < COUNT_OF(moved); i++) {
     remove_statement(moved[i]);
@@ -73,6 +74,7 @@ static void move_out(const Design *design, Node *choice, Node *loop) {
   }
   copy_statement(&(Rewriter){builder_before(design->kernel, choice), .hook = pad_load}, loop);
   remove_statement(loop);
+  return choice->previous;
 }
 
 static bool is_element(Node *node, void *unused) {
@@ -86,9 +88,10 @@ void speculate_products(Design *design) {
   design->written = footprint.written;
   Nodes statements = collect_statements(design->kernel->arena, design->stage->regions[0]);
   for (int i = 0; i < statements.count; i++) {
-    Node *loop = statements.items[i], *choice = owner_of(loop);
-    if (loop->operation == IR_FOR && choice && choice->operation == IR_IF &&
-        find_operand(choice->operands[0], is_element, NULL))
-      move_out(design, choice, loop);
+    Node *loop = statements.items[i], *choice;
+    while (loop && loop->operation == IR_FOR && (choice = owner_of(loop)) &&
+           choice->operation == IR_IF &&
+           (choice->type != TYPE_VOID || find_operand(choice->operands[0], is_element, NULL)))
+      loop = move_out(design, choice, loop);
   }
 }
