@@ -62,6 +62,7 @@ static bool describe_nvidia(const char *name, Target *target) {
                        .shared_bytes = 48 * KIB,
                        .private_bytes = 2 * KIB,
                        .widest_access = 16,
+                       .masks_accesses = true,
                        .line_bytes = 128};
     describe_products(target);
     return true;

@@ -33,15 +33,16 @@ typedef struct {
   const char *architecture;          // for the manifest, with the features that the code needs
   bool converts_f16, converts_bf16;  // to and from `f32`, in one instruction
   Sums sums;
-  int generation;     // 80 for sm_80, and 0x942 for gfx942
-  int warp_width;     // 1 on the host
-  int max_threads;    // in a block
-  int max_cluster;    // blocks that can exchange values on the chip; 1 if there are no clusters
-  int registers;      // of 32 bits, that the blocks on one processor share
-  int shared_bytes;   // that a block may declare
-  int private_bytes;  // a larger array goes to workspace
-  int widest_access;  // in bytes
-  int line_bytes;     // of the cache
+  int generation;       // 80 for sm_80, and 0x942 for gfx942
+  int warp_width;       // 1 on the host
+  int max_threads;      // in a block
+  int max_cluster;      // blocks that can exchange values on the chip; 1 if there are no clusters
+  int registers;        // of 32 bits, that the blocks on one processor share
+  int shared_bytes;     // that a block may declare
+  int private_bytes;    // a larger array goes to workspace
+  int widest_access;    // in bytes
+  bool masks_accesses;  // without a branch
+  int line_bytes;       // of the cache
   // For products.
   int most_shared_bytes;   // that a block can have on every GPU that the code runs on
   int ample_shared_bytes;  // on the larger of them, if that is more; else 0

@@ -9,7 +9,8 @@
 #include "compiler/analysis/polynomial.h"
 #include "compiler/passes/products/design.h"
 
-enum { MOST_IN_REGISTERS = 64, MOST_COPIED = 256 };  // elements of a thread, in one batch
+// Elements of a thread, in one batch. The first, where each has a branch and an address of its own.
+enum { MOST_BRANCHING = 16, MOST_IN_REGISTERS = 64, MOST_COPIED = 256 };
 
 typedef struct {
   Design *design;
@@ -148,10 +149,10 @@ static bool share_among_threads(Fill *fill) {
                    load && load->operands[0]->buffer->element == fill->operand->buffer->element;
   int lines = (panels->lines + fill->step - 1) / fill->step;
   int in_each = fill->step * panel_length(panels) / design->crew->fillers;
+  bool branches = !design->target->masks_accesses && (!design->is_fast || fill->goes_down);
+  int most = is_copied ? MOST_COPIED : branches ? MOST_BRANCHING : MOST_IN_REGISTERS;
   fill->batches = 1;
-  while (fill->batches < lines &&
-         (lines % fill->batches ||
-          lines / fill->batches * in_each > (is_copied ? MOST_COPIED : MOST_IN_REGISTERS)))
+  while (fill->batches < lines && (lines % fill->batches || lines / fill->batches * in_each > most))
     fill->batches++;
   fill->lines = lines / fill->batches;
   return is_copied;
