@@ -91,6 +91,7 @@ struct Kernel {
 
   // From the passes.
   Node *workspace_bytes, *counter_bytes;  // launch values
+  const char *plain_product;              // why a product runs as a plain loop, or NULL
   const char *dropped;                    // why this configuration is left out, or NULL
   bool has_other_schedules;               // they would give it other code
   LIST(Remark) remarks, warnings;         // the second, of the late passes

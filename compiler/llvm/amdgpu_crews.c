@@ -1,11 +1,11 @@
-// Matrix instructions and signals on AMD GPUs. A signal is a word of shared memory that counts
-// arrivals in its low half and phases in its high half, and the count beside it.
+// Matrix instructions and signals on AMD GPUs. A signal is two words of shared memory: the
+// arrivals so far, which start again from zero after two phases, and how many end a phase.
 #include <string.h>
 
 #include "compiler/ir/products.h"
 #include "compiler/llvm/amdgpu.h"
 
-enum { PHASE = 1 << 16, WORD_BYTES = 4, MOST_TOTALS = 8 };
+enum { WORD_BYTES = 4, MOST_TOTALS = 8 };
 
 static unsigned block_scope(const Emitter *emitter) {
   return synchronization_scope(emitter, emitter->machine->block_scope);
@@ -24,7 +24,8 @@ void open_wave_crew(Emitter *emitter, const Node *stage) {
   emitter->warp_index = from_first_lane(
       emitter, emit_with(emitter, LLVMUDiv, emitter->thread_index, emitter->target->warp_width));
   emitter->meeting_place =
-      add_shared_memory(emitter, arena_format(emitter->arena, "meeting%d", stage->id), WORD_BYTES);
+      add_shared_memory(emitter, arena_format(emitter->arena, "meeting%d", stage->id),
+                        (int64_t)WORD_BYTES * emitter->target->warp_width);
   LLVMBuildStore(emitter->builder, constant_i32(emitter, 0), emitter->meeting_place);
 }
 
@@ -39,42 +40,35 @@ static void order_shared_memory(Emitter *emitter, LLVMAtomicOrdering ordering) {
                "mmra", LLVMMDNodeInContext2(emitter->context, tag, COUNT_OF(tag)));
 }
 
-static LLVMValueRef add_to_signal(Emitter *emitter, LLVMValueRef signal, LLVMValueRef amount) {
-  return LLVMBuildAtomicRMWSyncScope(emitter->builder, LLVMAtomicRMWBinOpAdd, signal, amount,
-                                     LLVMAtomicOrderingMonotonic, block_scope(emitter));
-}
-
-// One lane arrives for its wave. Gives the word that it found.
+// The first lane arrives for its wave, and the others count in words that nobody reads. A branch
+// would let LLVM sink products past it, with all their factors in registers. Gives what each found.
 static LLVMValueRef arrive(Emitter *emitter, LLVMValueRef signal, LLVMValueRef count) {
   LLVMValueRef lane =
       emit_with(emitter, LLVMAnd, emitter->thread_index, emitter->target->warp_width - 1);
-  Branch leads = begin_branch(emitter, emit_compare_with(emitter, LLVMIntEQ, lane, 0));
-  LLVMValueRef seen = add_to_signal(emitter, signal, constant_i32(emitter, 1));
-  LLVMValueRef arrived =
-      emit_with(emitter, LLVMAdd, emit_with(emitter, LLVMAnd, seen, PHASE - 1), 1);
-  Branch is_last = begin_branch(emitter, emit_compare(emitter, LLVMIntEQ, arrived, count));
-  add_to_signal(emitter, signal,
-                emit_binary(emitter, LLVMSub, constant_i32(emitter, PHASE), count));
-  begin_otherwise(emitter, &is_last);
-  end_branch(emitter, &is_last, NULL, NULL);
-  begin_otherwise(emitter, &leads);
-  // Being convergent, this also has the lanes together again before any of them waits.
-  return from_first_lane(emitter, end_branch(emitter, &leads, seen, constant_i32(emitter, 0)));
+  LLVMValueRef unread = emit_byte_offset(emitter, emitter->meeting_place,
+                                         emit_with(emitter, LLVMMul, lane, WORD_BYTES));
+  LLVMValueRef place =
+      emit_select(emitter, emit_compare_with(emitter, LLVMIntEQ, lane, 0), signal, unread);
+  LLVMValueRef last = emit_with(emitter, LLVMSub, emit_with(emitter, LLVMMul, count, 2), 1);
+  return LLVMBuildAtomicRMWSyncScope(emitter->builder, LLVMAtomicRMWBinOpUIncWrap, place, last,
+                                     LLVMAtomicOrderingMonotonic, block_scope(emitter));
 }
 
-static LLVMValueRef parity_of(Emitter *emitter, LLVMValueRef word) {
-  return emit_with(emitter, LLVMAnd, emit_with(emitter, LLVMUDiv, word, PHASE), 1);
+static LLVMValueRef parity_of(Emitter *emitter, LLVMValueRef arrivals, LLVMValueRef count) {
+  return emit_resize(emitter, emit_compare(emitter, LLVMIntUGE, arrivals, count), emitter->i32,
+                     false);
 }
 
-static void wait_for_phase(Emitter *emitter, LLVMValueRef signal, LLVMValueRef parity) {
+static void wait_for_phase(Emitter *emitter, LLVMValueRef signal, LLVMValueRef count,
+                           LLVMValueRef parity) {
   LLVMBasicBlockRef look = new_block(emitter), rest = new_block(emitter), done = new_block(emitter);
   LLVMBuildBr(emitter->builder, look);
   continue_in(emitter, look);
-  LLVMValueRef word = LLVMBuildLoad2(emitter->builder, emitter->i32, signal, "");
-  LLVMSetOrdering(word, LLVMAtomicOrderingMonotonic);
-  LLVMSetAtomicSyncScopeID(word, block_scope(emitter));
-  LLVMValueRef differs =
-      from_first_lane(emitter, emit_binary(emitter, LLVMXor, parity_of(emitter, word), parity));
+  LLVMValueRef arrivals = LLVMBuildLoad2(emitter->builder, emitter->i32, signal, "");
+  LLVMSetOrdering(arrivals, LLVMAtomicOrderingMonotonic);
+  LLVMSetAtomicSyncScopeID(arrivals, block_scope(emitter));
+  LLVMValueRef differs = from_first_lane(
+      emitter, emit_binary(emitter, LLVMXor, parity_of(emitter, arrivals, count), parity));
   LLVMBuildCondBr(emitter->builder, emit_compare_with(emitter, LLVMIntNE, differs, 0), done, rest);
   continue_in(emitter, rest);
   emit_intrinsic(emitter, "llvm.amdgcn.s.sleep", NULL, constant_i32(emitter, 1), NULL);
@@ -85,7 +79,7 @@ static void wait_for_phase(Emitter *emitter, LLVMValueRef signal, LLVMValueRef p
 void meet_some_waves(Emitter *emitter, int threads) {
   LLVMValueRef count = constant_i32(emitter, threads / emitter->target->warp_width);
   LLVMValueRef seen = arrive(emitter, emitter->meeting_place, count);
-  wait_for_phase(emitter, emitter->meeting_place, parity_of(emitter, seen));
+  wait_for_phase(emitter, emitter->meeting_place, count, parity_of(emitter, seen, count));
 }
 
 static LLVMValueRef gather(Emitter *emitter, const LLVMValueRef *values, int count) {
@@ -151,12 +145,15 @@ LLVMValueRef emit_wave_statement(Emitter *emitter, Node *statement) {
   if (statement->operation == IR_OPEN_SIGNAL) {
     LLVMBuildStore(emitter->builder, constant_i32(emitter, 0), signal);
     LLVMBuildStore(emitter->builder, last, count_of(emitter, signal));
-  } else if (statement->operation == IR_SIGNAL) {
+    return NULL;
+  }
+  LLVMValueRef count =
+      LLVMBuildLoad2(emitter->builder, emitter->i32, count_of(emitter, signal), "");
+  if (statement->operation == IR_SIGNAL) {
     order_shared_memory(emitter, LLVMAtomicOrderingRelease);
-    arrive(emitter, signal,
-           LLVMBuildLoad2(emitter->builder, emitter->i32, count_of(emitter, signal), ""));
+    arrive(emitter, signal, count);
   } else {
-    wait_for_phase(emitter, signal, last);
+    wait_for_phase(emitter, signal, count, last);
     order_shared_memory(emitter, LLVMAtomicOrderingAcquire);
   }
   return NULL;

@@ -1,7 +1,7 @@
 #include "compiler/output/build.h"
 
+#include "compiler/output/cover.h"
 #include "compiler/output/formats.h"
-
 #include "compiler/passes/parallel.h"
 
 static const char *describe_configuration(Arena *arena, const Kernel *kernel) {
@@ -26,11 +26,27 @@ int specialization_end(const Kernels *kernels, int first) {
   return end;
 }
 
+// A configuration whose product does not fit the target gives way to those whose products do.
+static void drop_plain_products(Arena *arena, const Kernels *kernels, int first, int end) {
+  Kernels fitting = {0};
+  for (int index = first; index < end; index++) {
+    Kernel *kernel = kernels->items[index];
+    if (!kernel->dropped && !kernel->plain_product) APPEND(arena, fitting, kernel);
+  }
+  for (int index = first; fitting.count && index < end; index++) {
+    Kernel *kernel = kernels->items[index];
+    if (!kernel->dropped && kernel->plain_product && is_covered(arena, kernel, &fitting))
+      kernel->dropped =
+          arena_format(arena, "its product would be a plain loop: %s", kernel->plain_product);
+  }
+}
+
 // Keeps what is left of the specialisation that starts at `first`, and gives where the next does.
 static int keep_specialization(Arena *arena, Diagnostics *diagnostics, const Kernels *kernels,
                                int first, Build *build) {
   const Kernel *leader = kernels->items[first];
   int end = specialization_end(kernels, first), kept_before = build->units.count;
+  drop_plain_products(arena, kernels, first, end);
   for (int index = first; index < end; index++)
     if (!kernels->items[index]->dropped) APPEND(arena, build->units, kernels->items[index]);
   bool is_empty = build->units.count == kept_before;

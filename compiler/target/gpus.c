@@ -71,7 +71,7 @@ static bool describe_nvidia(const char *name, Target *target) {
 }
 
 static bool describe_amd(const char *name, Target *target) {
-  enum { RESERVED = 64 };  // bytes of shared memory, for a barrier of some waves and for padding
+  enum { RESERVED = 320 };  // bytes of shared memory: a word for each lane, and padding
   for (int index = 0; index < COUNT_OF(amd_gpus); index++) {
     if (strcmp(name, amd_gpus[index].name) != 0) continue;
     int shared_bytes = amd_gpus[index].shared_kib * KIB - RESERVED;

@@ -125,9 +125,11 @@ static Design *build_version(Kernel *kernel, const Target *target, Node *origina
     APPEND(kernel->arena, design->steps, (Step){.contraction = found.items[i]});
   design->rows = found.count ? found.items[0].factors[0].axis : NULL;
   if (!found.count || !arrange_workers(design) || !plan_operands(design)) {
-    if (found.count)
+    if (found.count) {
+      kernel->plain_product = text_string(&design->description);
       add_remark(kernel, found.items[0].accumulation->span, "the product runs as a plain loop: %s",
-                 text_string(&design->description));
+                 kernel->plain_product);
+    }
     remove_statement(design->stage);
     return NULL;
   }
