@@ -17,6 +17,7 @@ With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs w
   test-gpu --prepare           compile the GPU tests' modules into build/prebuilt
   test-gpu [--sanitizer] [PYTEST OPTIONS]
                                run those modules on a GPU; builds and installs nothing
+  test-amd [PYTEST OPTIONS]    run the kernels' tests on the first AMD GPU, and time the examples
   bench [OPTIONS] [NAME ...]   time workloads beside their peers; builds and installs nothing
   bench-report JSON [--chart SVG]
                                print the tables of a saved run, and draw its chart
@@ -61,8 +62,12 @@ summarise() {
   exit "$status"
 }
 
+need_amd_libraries() { # elsewhere their tests are skipped
+  if is_debian_12; then need_packages libamdhip64-dev libamd-comgr-dev; fi
+}
+
 test_quick() {
-  if is_debian_12; then need_packages libamdhip64-dev; fi # elsewhere its tests are skipped
+  need_amd_libraries
   build_for_tests
   run_tests release "$@"
   build "$TILE_BUILD/sanitize" -DTILE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
@@ -72,6 +77,7 @@ test_quick() {
 
 test_long() {
   need_packages clang-22 libclang-rt-22-dev # for the fuzzers
+  need_amd_libraries
   build_for_tests
   run_tests long --long -m long "$@"
   summarise
@@ -85,6 +91,14 @@ test_gpu() {
     [[ -d $TILE_BUILD/prebuilt ]] || fail "first run './build.sh test-gpu --prepare' where tilec builds"
     python3 -m tests.gpu.run "$@"
   fi
+}
+
+test_amd() {
+  build_for_tests
+  "$TILE_BUILD/bin/tilerun" devices | grep '^hip:0 ' || fail "no AMD GPU is usable"
+  TILE_GPU=hip:0 run_tests amd tests/{examples,language,numerics,generator} "$@"
+  scripts/bench_device.sh hip:0 || status=1
+  summarise
 }
 
 lint() {
@@ -108,6 +122,7 @@ case $command in
   test) test_quick "$@" ;;
   test-long) test_long "$@" ;;
   test-gpu) test_gpu "$@" ;;
+  test-amd) test_amd "$@" ;;
   bench) python3 -m tests.bench.run "$@" ;;
   bench-report)
     need_python

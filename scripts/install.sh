@@ -20,6 +20,7 @@ has_package() {
     libclc-22) [[ -f /usr/lib/clc/nvptx64--.bc ]] ;;
     libclang-rt-22-dev) [[ -f $(clang-22 -print-resource-dir)/include/fuzzer/FuzzedDataProvider.h ]] ;;
     libamdhip64-dev) has_header hip/hip_version.h ;;
+    libamd-comgr-dev) has_header amd_comgr.h ;;
     libisl-dev) has_header isl/ctx.h ;;
     libcunit1-dev) has_header CUnit/CUnit.h ;;
     libzstd-dev) has_header zstd.h ;;

@@ -20,7 +20,9 @@ SHAPES = {
     "attention": ((1, 2, 300, 64, 1), (1, 3, 200, 128, 0)),
 }
 CASES = [
-    pytest.param(name, shape, marks=pytest.mark.xdist_group(f"products {name}"), id=f"{name}{shape}")
+    pytest.param(
+        name, shape, marks=pytest.mark.xdist_group(f"products {name}"), id=f"{name}{shape}"
+    )
     for name, shapes in SHAPES.items()
     for shape in shapes
 ]
@@ -50,7 +52,11 @@ def assembled(tmp_path, name, arch, *options):
 @pytest.mark.parametrize(
     ("name", "options", "instructions"),
     [
-        ("matmul", "-DT=bf16", ("wgmma.mma_async", ".multicast::cluster", "setmaxnreg", "mma.sync")),
+        (
+            "matmul",
+            "-DT=bf16",
+            ("wgmma.mma_async", ".multicast::cluster", "setmaxnreg", "mma.sync"),
+        ),
         ("matmul", "-DT=f32 -DBM=256", ("fma.rn.f32", "cp.async.bulk.tensor")),
         ("matmul_f8", "-DBN=192", ("k32.f32.e4m3.e4m3",)),
         ("matmul_i8", "-DBN=128", ("k32.s32.s8.s8",)),

@@ -101,7 +101,11 @@ def open_writer(draft: Draft, scope: Scope) -> tuple[Writer, int, int]:
     }
     draft.warps, draft.strided_odds = (None, None, 4, 4, 8, 8, 2, 12), 0.03
     writer = Writer(draft, scope, choices.weighted(FAMILIES), "b" * choices.chance(0.2))
-    return writer, choices.pick((64, 128, 128, 32, 16, 48, 192)), choices.pick((64, 128, 32, 48, 24))
+    return (
+        writer,
+        choices.pick((64, 128, 128, 32, 16, 48, 192)),
+        choices.pick((64, 128, 32, 48, 24)),
+    )
 
 
 def products(draft: Draft, scope: Scope) -> Code:
@@ -116,11 +120,18 @@ def products(draft: Draft, scope: Scope) -> Code:
     elif form == "pair":
         first = writer.factor(0, ROW, STEP)
         sums = [f"{name} += {first} * {writer.factor(1, COLUMN, STEP)};" for name in "tu"]
-        lines = [f"var t = {total}(0);", f"var u = {total}(1);", *braced(f"for k in K {steps}", sums)]
+        lines = [
+            f"var t = {total}(0);",
+            f"var u = {total}(1);",
+            *braced(f"for k in K {steps}", sums),
+        ]
         lines.append("let s = t - u;")
     elif form == "loop":
         body = [f"s += {writer.term(ROW, COLUMN, STEP)};"]
-        lines = [f"var s = {total}({writer.element(0, ROW)});", *braced(f"for k in K {steps}", body)]
+        lines = [
+            f"var s = {total}({writer.element(0, ROW)});",
+            *braced(f"for k in K {steps}", body),
+        ]
     else:
         sums = [
             f"sum({writer.term(ROW, COLUMN, STEP)} for k in K {steps})"
@@ -156,14 +167,18 @@ def block_products(draft: Draft, scope: Scope) -> Code:
         f"let score[n in cols] = {masked} ? {total}(-9) : {dot};",
         "let best = max(score[n] for n in cols);",
         "let weight[n in cols] = clamp(score[n] / 1, -2, 4);",
-        *braced(f"for d in {width}", [f"acc[m, d] = acc[m, d]{shrink} + sum({second} for n in cols);"]),
+        *braced(
+            f"for d in {width}", [f"acc[m, d] = acc[m, d]{shrink} + sum({second} for n in cols);"]
+        ),
         "top[m] = max(top[m], best);",
     ]
     lines = [
         f"var top[m in rows] = {total}(-99);",
         f"var acc[m in rows, d in {width}] = {total}(0);",
         *braced(f"for cols in tiles({end}, {columns}) {note}", braced("for m in rows", row)),
-        *braced(f"for m in rows, d in {width}", writer.store("acc[m, d] + top[m]", ROW, ("d", width))),
+        *braced(
+            f"for m in rows, d in {width}", writer.store("acc[m, d] + top[m]", ROW, ("d", width))
+        ),
     ]
     return writer.finish(braced(f"for rows in tiles(M, {rows})", lines))
 
@@ -189,7 +204,9 @@ def convolution(draft: Draft, scope: Scope) -> Code:
     term = f"pad({pixel}, 0) * {weight}"
     axes = ("i", "3"), ("y", "M"), ("x", "M + 1"), COLUMN
     target = writer.element(0, *axes, mode="out", element=writer.family.results[0])
-    line = f"{target} = sum({term} for r in {taps}, s in 2, k in K {writer.note('@tile(1, 1, 32)')});"
+    line = (
+        f"{target} = sum({term} for r in {taps}, s in 2, k in K {writer.note('@tile(1, 1, 32)')});"
+    )
     pixels = "for i in 3, y in M, x in M + 1"
     if not scope.annotated:
         return writer.finish(braced(f"{pixels}, n in N", [line]))

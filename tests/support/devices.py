@@ -7,8 +7,9 @@ from functools import cache
 
 from tests.support.build import TILERUN, USES_PREBUILT, run
 
-GPU = "cuda:0"
+GPU = os.environ.get("TILE_GPU", "cuda:0")
 GPU_ARCH = "sm_80"
+AMD_ARCHES = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201")
 SIMULATOR = f"sim:{GPU_ARCH}"
 CLUSTER_SIMULATOR = "sim:sm_90a"
 HOST_DEVICES = ("ref", "cpu", SIMULATOR)
@@ -16,9 +17,13 @@ HOST_DEVICES = ("ref", "cpu", SIMULATOR)
 
 @cache
 def gpu_arch() -> str:
-    """TILE_GPU_ARCH, or else the GPU's own, or else sm_90a. It does not open the GPU."""
+    """TILE_GPU_ARCH, or else the GPU's own, or else sm_90a. It opens no NVIDIA GPU."""
     if named := os.environ.get("TILE_GPU_ARCH"):
         return named
+    if own := GPU.startswith("hip") and re.search(
+        rf"{GPU} .*(gfx\w+)", run(TILERUN, "devices").stdout
+    ):
+        return own[1]
     query = ("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
     found = shutil.which(query[0]) and re.match(r"(\d+)\.(\d)", run(*query).stdout)
     arch = f"sm_{found[1]}{found[2]}" if found else "sm_90"

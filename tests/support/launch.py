@@ -75,7 +75,8 @@ class Exported:
     def __init__(self, tensor: Tensor, address: int, device: str) -> None:
         dtype, extents = tensor.stored.dtype, c.c_int64 * tensor.stored.ndim
         code = {"i": 0, "u": 1, "f": 2, "b": 6}[dtype.kind]
-        self.place = (dlpack.CUDA_DEVICES if device == GPU else dlpack.HOST_DEVICES)[0], 0
+        kinds = {"cuda": dlpack.CUDA_DEVICES[0], "hip": dlpack.ROCM_DEVICE}
+        self.place = kinds.get(device.partition(":")[0], dlpack.HOST_DEVICES[0]), 0
         self.description = dlpack.Tensor(address, *self.place, tensor.stored.ndim, code)
         self.description.bits, self.description.lanes = 8 * dtype.itemsize, 1
         self.description.shape = extents(*tensor.stored.shape)
