@@ -3,8 +3,8 @@
 // Afterwards the body is the launch plan: `for` from 0 by 1, `while`, `if`, `read_back` and
 // `stage`, on expressions that are IN_PLAN. A stage's region names nothing outside itself, its
 // buffers are flat, and it holds only: array, load, store, atomic, for, while, if, scope, leave,
-// yield, the wide accesses, prefetch, settle, shuffle, exchange, barrier and fence. It runs once
-// for each `block_index` and `thread_index`.
+// yield, the wide accesses, prefetch, settle, shuffle, exchange, barrier and fence, and a crew's
+// products, signals and copies. It runs once for each `block_index` and `thread_index`.
 #ifndef COMPILER_PASSES_PIPELINE_H
 #define COMPILER_PASSES_PIPELINE_H
 

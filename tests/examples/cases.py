@@ -158,7 +158,7 @@ def matmul(element: str, m: int, n: int, k: int) -> Case:
 
 
 def product(element: str, result: str, flips: str, m: int, n: int, k: int) -> Case:
-    """`flips` has a `t` for each matrix that is transposed. Small integers keep 8-bit sums exact."""
+    """`flips` has a `t` for each matrix that is transposed. Small integers keep sums exact."""
     left, right = integers(-4, 5, m, k), integers(-3, 4, k, n)
     a, b = (x.T if flip == "t" else x for x, flip in zip((left, right), flips, strict=True))
     case = Case({"a": tensor(a.copy(), element), "b": tensor(b.copy(), element)})

@@ -18,7 +18,7 @@ import numpy as np
 
 import tilert
 from tests.support.build import EXAMPLE_SOURCES, compiled
-from tests.support.devices import GPU, arch_of
+from tests.support.devices import arch_of
 from tests.support.elements import Array, Tensor, decode
 from tilert import dlpack
 from tilert.arrays import CARRIERS, DLPACK

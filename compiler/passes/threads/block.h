@@ -111,7 +111,7 @@ void distribute_accumulation(Block *block, Node *accumulation);
 void distribute_combination(Block *block, Node *combination);
 
 // products.c and store_tiles.c, inside the axes of the rows and the columns.
-void distribute_contract(Block *block, const Node *contract);
+void distribute_contract(Block *block, const Node *statement);
 void distribute_store_tile(Block *block, const Node *store);
 Node *first_in_warp(const Block *block, const Axis *axis);  // the element of lane 0, an i32
 Node *load_shared(Block *block, Node *array, Node *offset);
