@@ -156,7 +156,8 @@ enum {
   /* Signals: an array of them and an index. A phase ends at its count of arrivals, once the */    \
   /* copies that it tracks have landed. A warp arrives, expects and copies boxes as one. */        \
   X(IR_OPEN_SIGNAL,  "open_signal",  3, 0, EFFECT) /* the count */                                 \
-  X(IR_SIGNAL,       "signal",       3, 0, EFFECT | TOGETHER) /* whether the pair's other block too */ \
+  /* Whether the pair's other block too. With `number` each lane counts, and else the warp. */     \
+  X(IR_SIGNAL,       "signal",       3, 0, EFFECT | TOGETHER)                                      \
   X(IR_WAIT,         "wait",         3, 0, EFFECT | TOGETHER) /* for a phase of this i32 parity */ \
   X(IR_EXPECT,       "expect",       2, 0, EFFECT | TOGETHER) /* `number` bytes of boxes */        \
   X(IR_TRACK_COPIES, "track_copies", 2, 0, EFFECT) /* a thread arrives as its own land */          \

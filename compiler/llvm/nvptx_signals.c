@@ -74,7 +74,9 @@ static void wait_for_phase(Emitter *emitter, Node *const *operands) {
 static void note_on_signal(Emitter *emitter, const Node *statement) {
   Assembly assembly = {.text = {.arena = emitter->arena}};
   const char *signal = shared_operand(emitter, &assembly, statement->operands);
-  if (statement->operation == IR_TRACK_COPIES) {
+  if (statement->operation == IR_SIGNAL) {
+    text_format(&assembly.text, "mbarrier.arrive.shared.b64 _, [%s];", signal);
+  } else if (statement->operation == IR_TRACK_COPIES) {
     text_format(&assembly.text, "cp.async.mbarrier.arrive.noinc.shared.b64 [%s];", signal);
   } else {
     text_format(&assembly.text, "%s@leads mbarrier.expect_tx.shared.b64 [%s], %" PRIu64 "; }",
@@ -163,7 +165,12 @@ static const char *plain_text(const Emitter *emitter, const Node *statement) {
 void emit_signal_or_copy(Emitter *emitter, const Node *statement) {
   switch (statement->operation) {
     case IR_OPEN_SIGNAL: open_signal(emitter, statement->operands); break;
-    case IR_SIGNAL: arrive(emitter, statement->operands); break;
+    case IR_SIGNAL:
+      if (statement->number)
+        note_on_signal(emitter, statement);
+      else
+        arrive(emitter, statement->operands);
+      break;
     case IR_WAIT: wait_for_phase(emitter, statement->operands); break;
     case IR_EXPECT:
     case IR_TRACK_COPIES: note_on_signal(emitter, statement); break;

@@ -171,6 +171,7 @@ LLVMValueRef simulate_crew_statement(Emitter *emitter, Node *statement) {
     site.element_bytes = type_bytes(buffer->element);
     site.count = site.crew == COPIES ? (int)statement->number : CHUNK_BYTES / site.element_bytes;
   }
+  if (site.crew == ARRIVES) site.count = statement->number ? emitter->target->warp_width : 1;
   site.action = site.crew == COPIES || site.crew == LOADS_BOX ? DOES_WRITE : DOES_READ;
   emit_call(emitter, "tile_simulate_crew", emitter->nothing, emitter->simulated->simulation,
             add_code_site(emitter, statement, site), word_at(emitter, 0), NULL);

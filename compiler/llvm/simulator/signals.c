@@ -117,7 +117,8 @@ static void arrive_at(Simulation *simulation, int site, Signal *signal) {
 void arrive(Simulation *simulation, int site, const OnSignal *call) {
   int rank = rank_of(simulation);
   order_warps(simulation, simulation->thread, simulation->thread + 1);
-  arrive_at(simulation, site, find_signal(simulation, site, &call->signal, rank));
+  for (int i = 0; i < simulation->stage->sites[site].count; i++)
+    arrive_at(simulation, site, find_signal(simulation, site, &call->signal, rank));
   if (call->number)
     arrive_at(simulation, site, find_signal(simulation, site, &call->signal, !rank));
   simulation->progress++;

@@ -37,11 +37,20 @@ static int count_parties(const Joiner *joiner) {
                            : 0;
 }
 
+// One lane can arrive for its warp. But compute-sanitizer would then report races for the others'
+// accesses, so where threads touch the tiles and the hardware has signals, every lane arrives.
+static int arrivals_of_warp(const Joiner *joiner, bool fills) {
+  const Crew *crew = joiner->crew;
+  bool touches = crew->method != BY_GROUP && (!fills || fills_by_threads(crew));
+  return touches && joiner->target->copies_in_flight ? crew->warp_width : 1;
+}
+
 static void build_on_signal(const Joiner *joiner, Builder *builder, Operation operation,
                             Node *index, int first, Node *last_or_null) {
   Node *operands[] = {joiner->signals, make_with(joiner->kernel, IR_ADD, index, first),
                       last_or_null};
-  build_operation(builder, operation, 0, last_or_null ? 3 : 2, operands);
+  bool by_all = operation == IR_SIGNAL && arrivals_of_warp(joiner, joiner->fills) > 1;
+  build_operation(builder, operation, by_all, last_or_null ? 3 : 2, operands);
 }
 
 // A signal that has yet to end a phase lets a wait for parity 1 pass.
@@ -218,9 +227,10 @@ static void open_signals(const Joiner *joiner, Builder builder) {
   builder = build_when(&builder, make_with(kernel, IR_EQ, joiner->thread, 0));
   for (int i = 0; i < crew->rings.count; i++) {
     const Ring *ring = &crew->rings.items[i];
-    Node *fillers = small(kernel, (fills_by_threads(crew) ? crew->fillers / width : 1) +
+    Node *fillers = small(kernel, (fills_by_threads(crew) ? crew->fillers / width : 1) *
+                                          arrivals_of_warp(joiner, true) +
                                       (ring->by_threads && joiner->has_copies ? crew->fillers : 0));
-    Node *workers = small(kernel, crew->workers / width);
+    Node *workers = small(kernel, crew->workers / width * arrivals_of_warp(joiner, false));
     if (ring->is_multicast)
       workers = make_select(kernel, joiner->crew->is_paired, make_with(kernel, IR_MUL, workers, 2),
                             workers);
