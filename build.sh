@@ -18,6 +18,8 @@ With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs w
   test-gpu [--sanitizer] [PYTEST OPTIONS]
                                run those modules on a GPU; builds and installs nothing
   bench [OPTIONS] [NAME ...]   time workloads beside their peers; builds and installs nothing
+  bench-cpu [OPTIONS] [NAME ...]
+                               the same on the CPU, beside NumPy and PyTorch
   bench-report JSON [--chart SVG]
                                print the tables of a saved run, and draw its chart
   lint                         clang-format, clang-tidy, ruff, mypy and shellcheck
@@ -108,6 +110,7 @@ case $command in
   test-long) test_long "$@" ;;
   test-gpu) test_gpu "$@" ;;
   bench) python3 -m tests.bench.run "$@" ;;
+  bench-cpu) python3 -m tests.bench.cpu "$@" ;;
   bench-report)
     need_python
     python3 -m tests.bench.report "$@"

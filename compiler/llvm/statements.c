@@ -1,4 +1,5 @@
 // Turns the structured statements of a stage into basic blocks.
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 #include "compiler/llvm/lower.h"
@@ -15,13 +16,33 @@ static LLVMValueRef emit_nested(Emitter *emitter, const Region *region) {
 
 void emit_region(Emitter *emitter, const Region *region) { emit_nested(emitter, region); }
 
+static LLVMMetadataRef loop_option(Emitter *emitter, const char *name, LLVMValueRef value_or_null) {
+  LLVMMetadataRef parts[] = {LLVMMDStringInContext2(emitter->context, name, strlen(name)),
+                             value_or_null ? LLVMValueAsMetadata(value_or_null) : NULL};
+  return LLVMMDNodeInContext2(emitter->context, parts, value_or_null ? 2 : 1);
+}
+
+// A CPU's lane loop becomes one iteration on vectors, which unrolling it first would prevent.
+static void mark_lanes(Emitter *emitter, LLVMValueRef branch, int64_t lanes) {
+  LLVMMetadataRef options[] = {
+      LLVMTemporaryMDNode(emitter->context, NULL, 0),
+      loop_option(emitter, "llvm.loop.unroll.disable", NULL),
+      loop_option(emitter, "llvm.loop.vectorize.enable", LLVMConstAllOnes(emitter->i1)),
+      loop_option(emitter, "llvm.loop.vectorize.width", constant_i32(emitter, lanes)),
+      loop_option(emitter, "llvm.loop.interleave.count", constant_i32(emitter, 1))};
+  LLVMMetadataRef node = LLVMMDNodeInContext2(emitter->context, options, COUNT_OF(options));
+  LLVMMetadataReplaceAllUsesWith(options[0], node);
+  set_metadata(emitter, branch, "llvm.loop", node);
+}
+
 // On a GPU the passes have done all the unrolling that is wanted.
-static void mark_back_edge(Emitter *emitter, LLVMValueRef branch) {
-  if (emitter->machine->unrolls_loops) return;
-  const char *name = "llvm.loop.unroll.disable";
-  LLVMMetadataRef option = LLVMMDStringInContext2(emitter->context, name, strlen(name));
-  set_metadata(emitter, branch, "llvm.loop",
-               self_metadata(emitter, LLVMMDNodeInContext2(emitter->context, &option, 1)));
+static void mark_back_edge(Emitter *emitter, const Node *loop, LLVMValueRef branch) {
+  if (!emitter->machine->unrolls_loops) {
+    set_metadata(emitter, branch, "llvm.loop",
+                 self_metadata(emitter, loop_option(emitter, "llvm.loop.unroll.disable", NULL)));
+  } else if (loop->operation == IR_FOR && loop->loop->runs == RUNS_AS_AXIS) {
+    mark_lanes(emitter, branch, integer_of(loop->operands[1]));
+  }
 }
 
 // Whether an iterator can take the step that passes its end.
@@ -70,7 +91,7 @@ static void emit_for(Emitter *emitter, const Node *loop) {
   }
   add_incoming(iterator, first, entry);
   add_incoming(iterator, next, current_block(emitter));
-  mark_back_edge(emitter, LLVMBuildCondBr(emitter->builder, goes_on, body, after));
+  mark_back_edge(emitter, loop, LLVMBuildCondBr(emitter->builder, goes_on, body, after));
   continue_in(emitter, after);
 }
 
@@ -87,7 +108,7 @@ static void emit_while(Emitter *emitter, const Node *loop) {
   continue_in(emitter, body);
   emit_statements(emitter, loop->regions[1]);
   pop_scope(emitter);
-  mark_back_edge(emitter, LLVMBuildBr(emitter->builder, test));
+  mark_back_edge(emitter, loop, LLVMBuildBr(emitter->builder, test));
   continue_in(emitter, after);
 }
 

@@ -41,6 +41,15 @@ PassFunction unroll_loops;
 PassFunction warn_of_serial_loops;
 PassFunction expand_accumulations;
 
+// host/: what suits a CPU's caches and vector unit.
+PassFunction block_products;
+PassFunction size_tiles;
+PassFunction privatize_bins;
+PassFunction turn_tiles;
+PassFunction sink_columns;
+PassFunction reduce_in_lanes;
+PassFunction select_extremes;
+
 // tiles/: what a block does at once.
 PassFunction choose_tiled_stages;
 PassFunction spread_over_clusters;

@@ -50,6 +50,8 @@ static const Pass passes[] = {
   {"schedule-products",    GPU,             schedule_products},
   {"choose-schedule",      GPU,             choose_schedule},
   {"specialize-rows",      GPU,             specialize_rows},
+  {"block-products",       CPU,             block_products},
+  {"size-tiles",           CPU,             size_tiles},
   {"tile-loops",           CPU | GPU,       tile_loops},
   {"isolate-scans",        GPU,             isolate_scans},
   {"remove-dead-code",     CPU | GPU,       remove_dead_code},      // or it might get a stage
@@ -57,6 +59,12 @@ static const Pass passes[] = {
   {"remove-dead-stages",   CPU | GPU,       remove_dead_code},
   {"split-loops",          CPU | GPU,       split_loops},
   {"unroll-loops",         CPU | GPU,       unroll_loops},          // once the grid has its loops
+
+  {"privatize-bins",       CPU,             privatize_bins},
+  {"turn-tiles",           CPU,             turn_tiles},
+  {"sink-columns",         CPU,             sink_columns},
+  {"reduce-in-lanes",      CPU,             reduce_in_lanes},       // those that are still innermost
+  {"select-extremes",      CPU,             select_extremes},
 
   {"choose-tiled-stages",  GPU,             choose_tiled_stages},
   {"spread-over-clusters", GPU,             spread_over_clusters},

@@ -9,14 +9,19 @@
 
 enum { KIB = 1024 };
 
+enum { X86_64, X86_64_V2, X86_64_V3, X86_64_V4, AARCH64 };
+
 static const struct {
-  const char *name;
+  const char *name, *triple, *processor, *features;
   const char *architecture;
-} x86_levels[] = {
-    {"x86-64", "x86-64"},
-    {"x86-64-v2", "x86-64 sse4.2 popcnt"},
-    {"x86-64-v3", "x86-64 avx2 fma bmi2"},
-    {"x86-64-v4", "x86-64 avx2 fma bmi2 avx512f avx512bw avx512dq avx512vl"},
+  int vector_bytes, vector_registers;
+} hosts[] = {
+    [X86_64] = {"x86-64", X86_TRIPLE, "x86-64", "", "x86-64", 16, 16},
+    [X86_64_V2] = {"x86-64-v2", X86_TRIPLE, "x86-64-v2", "", "x86-64 sse4.2 popcnt", 16, 16},
+    [X86_64_V3] = {"x86-64-v3", X86_TRIPLE, "x86-64-v3", "", "x86-64 avx2 fma bmi2", 32, 16},
+    [X86_64_V4] = {"x86-64-v4", X86_TRIPLE, "x86-64-v4", "-prefer-256-bit",
+                   "x86-64 avx2 fma bmi2 avx512f avx512bw avx512dq avx512vl", 64, 32},
+    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", "aarch64 neon", 16, 32},
 };
 
 static const char *const references[] = {[SUMS_AS_WRITTEN] = "ref",
@@ -24,47 +29,54 @@ static const char *const references[] = {[SUMS_AS_WRITTEN] = "ref",
                                          [SUMS_F64_HIGH] = "ref:high",
                                          [SUMS_F64_LOW] = "ref:low"};
 
-// An index into `x86_levels`.
-static int level_of_this_machine(void) {
+// An index into `hosts`.
+static int this_machine(void) {
 #ifdef __x86_64__
-  if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt")) return 0;
+  if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt")) return X86_64;
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
       !__builtin_cpu_supports("bmi2"))
-    return 1;
+    return X86_64_V2;
   bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  return has_avx512 ? 3 : 2;
+  return has_avx512 ? X86_64_V4 : X86_64_V3;
 #else
-  return 0;
+  return AARCH64;
 #endif
 }
 
-static Target x86_target(int level) {
+static Target host_target(int host) {
   return (Target){.backend = "cpu",
                   .level = LEVEL_LOOPS,
                   .code = CODE_HOST,
-                  .triple = X86_TRIPLE,
-                  .processor = x86_levels[level].name,
-                  .features = "",
-                  .architecture = x86_levels[level].architecture,
-                  .converts_f16 = level >= 2,
+                  .triple = hosts[host].triple,
+                  .processor = hosts[host].processor,
+                  .features = hosts[host].features,
+                  .architecture = hosts[host].architecture,
+                  .converts_f16 = host >= X86_64_V3,
                   .warp_width = 1,
                   .max_threads = 1,
                   .max_cluster = 1,
+                  .registers = hosts[host].vector_registers * hosts[host].vector_bytes / 4,
                   .private_bytes = 64 * KIB,
-                  .widest_access = 16};
+                  .widest_access = hosts[host].vector_bytes,
+                  .line_bytes = 64};
+}
+
+// What every processor of this machine's family runs.
+static Target plainest_host(void) {
+  return host_target(this_machine() == AARCH64 ? AARCH64 : X86_64);
 }
 
 static bool describe_host(const char *name, Target *target) {
-  if (!strcmp(name, "cpu")) name = x86_levels[level_of_this_machine()].name;
-  for (int level = 0; level < COUNT_OF(x86_levels); level++) {
-    if (strcmp(name, x86_levels[level].name) != 0) continue;
-    *target = x86_target(level);
+  if (!strcmp(name, "cpu")) name = hosts[this_machine()].name;
+  for (int host = 0; host < COUNT_OF(hosts); host++) {
+    if (strcmp(name, hosts[host].name) != 0) continue;
+    *target = host_target(host);
     return true;
   }
   for (int sums = 0; sums < COUNT_OF(references); sums++) {
     if (strcmp(name, references[sums]) != 0) continue;
-    *target = x86_target(0);
+    *target = plainest_host();
     target->backend = "ref";
     target->architecture = references[sums];
     target->level = LEVEL_MEANING;
@@ -79,7 +91,7 @@ static bool describe_simulated(const char *name, Target *target) {
   size_t prefix = strlen(SIMULATED_PREFIX);
   if (strncmp(name, SIMULATED_PREFIX, prefix) != 0 || !describe_gpu(name + prefix, target))
     return false;
-  Target host = x86_target(0);
+  Target host = plainest_host();
   target->backend = "sim";
   target->code = CODE_SIMULATED;
   target->ample_shared_bytes = 0;
@@ -104,8 +116,8 @@ const char *target_names(Arena *arena) {
   Text names = {.arena = arena};
   list_gpus(&names);
   text_format(&names, "cpu, ");
-  for (int index = 0; index < COUNT_OF(x86_levels); index++)
-    text_format(&names, "%s, ", x86_levels[index].name);
+  for (int index = 0; index < COUNT_OF(hosts); index++)
+    text_format(&names, "%s, ", hosts[index].name);
   for (int index = 0; index < COUNT_OF(references); index++)
     text_format(&names, "%s, ", references[index]);
   text_format(&names, "and " SIMULATED_PREFIX " before any GPU");
