@@ -47,10 +47,22 @@ static void emit_host_stage(Emitter *emitter, Node *stage) {
   LLVMBuildRetVoid(emitter->builder);
 }
 
+// The mask is not looked at: a prefetch never faults.
+static void prefetch_line(Emitter *emitter, Address address, LLVMValueRef mask) {
+  enum { TO_READ = 0, NEAREST = 3, DATA = 1 };
+  (void)mask;
+  LLVMValueRef pointer =
+      emit_byte_offset(emitter, address.pointer, constant_i64(emitter, address.offset));
+  emit_intrinsic(emitter, "llvm.prefetch", emitter->pointer, pointer,
+                 constant_i32(emitter, TO_READ), constant_i32(emitter, NEAREST),
+                 constant_i32(emitter, DATA), NULL);
+}
+
 const Machine host_machine = {
     .device_scope = "",
     .block_scope = "",
     .emit_stage = emit_host_stage,
     .fence = emit_fence,
+    .prefetch = prefetch_line,
     .unrolls_loops = true,
 };

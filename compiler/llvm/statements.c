@@ -190,9 +190,17 @@ static void allow_reordering(Emitter *emitter, const Node *store) {
   LLVMSetFastMathFlags(step, LLVMGetFastMathFlags(step) | LLVMFastMathAllowReassoc);
 }
 
+// A CPU's vectors should not straddle cache lines.
+static LLVMValueRef emit_aligned_array(Emitter *emitter, Node *array) {
+  LLVMValueRef memory = emit_array(emitter, array);
+  if (emitter->target->level == LEVEL_LOOPS && !is_integer_constant(buffer_extent(array, 0), 1))
+    LLVMSetAlignment(memory, (unsigned)emitter->target->widest_access);
+  return memory;
+}
+
 static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
   switch (statement->operation) {
-    case IR_ARRAY: return emit_array(emitter, statement);
+    case IR_ARRAY: return emit_aligned_array(emitter, statement);
     case IR_LOAD: return emit_load(emitter, statement);
     case IR_LOAD_WIDE: return emit_load_wide(emitter, statement);
     case IR_ATOMIC: return emit_atomic(emitter, statement);

@@ -47,6 +47,8 @@ PassFunction size_tiles;
 PassFunction privatize_bins;
 PassFunction turn_tiles;
 PassFunction sink_columns;
+PassFunction keep_values;
+PassFunction prefetch_rows;
 PassFunction reduce_in_lanes;
 PassFunction select_extremes;
 

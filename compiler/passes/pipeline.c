@@ -63,6 +63,8 @@ static const Pass passes[] = {
   {"privatize-bins",       CPU,             privatize_bins},
   {"turn-tiles",           CPU,             turn_tiles},
   {"sink-columns",         CPU,             sink_columns},
+  {"keep-values",          CPU,             keep_values},
+  {"prefetch-rows",        CPU,             prefetch_rows},
   {"reduce-in-lanes",      CPU,             reduce_in_lanes},       // those that are still innermost
   {"select-extremes",      CPU,             select_extremes},
 

@@ -1,5 +1,9 @@
 #include "compiler/passes/host/lanes.h"
 
+#include "compiler/analysis/nest.h"
+
+enum { MOST_STATEMENTS = 128 };
+
 int vector_lanes(const Target *target, Type type) {
   return target->widest_access / type_bytes(type);
 }
@@ -35,4 +39,39 @@ bool is_free_loop(const Node *node_or_null) {
   if (!node_or_null || node_or_null->operation != IR_FOR) return false;
   const Loop *loop = node_or_null->loop;
   return loop->carries == CARRIES_NOTHING && !loop->serial && !loop->left_early;
+}
+
+static bool needs_one_lane(Node *node, void *loop) {
+  if (node->operation == IR_ACCUMULATE && !is_inside(node->operands[0], loop))
+    return access_rank(node) > 0 || !node->combiner->commutative;
+  return node->operation == IR_LEAVE || node->operation == IR_PRINT;
+}
+
+bool can_reduce_in_lanes(Kernel *kernel, Node *node) {
+  return runs(node, RUNS_IN_ORDER) && node->loop->carries == CARRIES_REDUCTION &&
+         !node->loop->serial && stage_around(node) && !holds_loop(node->regions[0]) &&
+         !find_within(node, needs_one_lane, node) &&
+         collect_within(kernel->arena, node).count <= MOST_STATEMENTS;
+}
+
+Node *make_tie(Kernel *kernel, bool is_max, Node *value, Node *held) {
+  if (!is_float(value->type)) return held;
+  Type bits = value->type == TYPE_F32 ? TYPE_U32 : TYPE_U64;
+  Node *joined = make_binary(kernel, is_max ? IR_AND : IR_OR, make_bitcast(kernel, bits, value),
+                             make_bitcast(kernel, bits, held));
+  return make_select(kernel, make_binary(kernel, IR_EQ, value, held),
+                     make_bitcast(kernel, value->type, joined), held);
+}
+
+Node *make_beats(Kernel *kernel, bool is_max, Node *value, Node *held) {
+  Node *loses = make_binary(kernel, IR_LE, is_max ? value : held, is_max ? held : value);
+  return make_and(kernel, make_not(kernel, loses), make_binary(kernel, IR_EQ, held, held));
+}
+
+static bool is_computed_inside(Node *node, void *loop) {
+  return !has_trait(node, PURE) && is_inside(node, loop);
+}
+
+bool needs_body(Node *value, Node *loop) {
+  return find_operand(value, is_computed_inside, loop) != NULL;
 }

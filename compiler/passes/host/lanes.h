@@ -20,5 +20,14 @@ Node *build_local_array(Builder *builder, const char *name, Type element, int ra
 
 // Its iterations may run in any order, or interleaved.
 bool is_free_loop(const Node *node_or_null);
+bool needs_body(Node *value, Node *loop);  // it names a statement inside the loop
+// An innermost loop of a stage, that carries only commutative reductions into variables.
+bool can_reduce_in_lanes(Kernel *kernel, Node *node);
+
+// Floats that compare equal differ at most in the sign of a zero. Gives `held`, with the sign that
+// `min` or `max` would choose if `value` equals it.
+Node *make_tie(Kernel *kernel, bool is_max, Node *value, Node *held);
+// Whether `value` is more extreme than `held`, where `nan` is the most extreme.
+Node *make_beats(Kernel *kernel, bool is_max, Node *value, Node *held);
 
 #endif

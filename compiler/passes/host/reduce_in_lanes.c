@@ -1,48 +1,68 @@
-// Gives each lane its own accumulators, for the reductions that LLVM does not know: those that
-// find a position, and commutative functions. The lanes are combined by halves.
+// Gives each lane its own accumulators, for the reductions that LLVM would not: those that
+// find a position, commutative functions, and those that prefetch. The lanes are combined by halves.
 //   before:  for n in N { top max_at= x[n], n; }
 //   after:   var own[32];  for g in N / 32 { lanes j { own[j] max_at= x[32 * g + j], 32 * g + j; } }
 //            top max_at= own[0], ..., own[31];  for n in N / 32 * 32..N { top max_at= x[n], n; }
 #include "compiler/analysis/nest.h"
+#include "compiler/analysis/polynomial.h"
 #include "compiler/ir/combine.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/host/lanes.h"
 #include "compiler/passes/passes.h"
 
-enum { VECTORS = 2, MOST_STATEMENTS = 128 };
+enum { PLAIN_VECTORS = 4, TUPLE_VECTORS = 2 };  // of `f32`, for each accumulator
 
 typedef struct {
   const Node *model;  // one of the accumulations
   Node *lanes[MAX_TUPLE];
+  // If ranks grow along the loop, the first extreme stays, so a lane only notes the group it was in.
+  bool notes_groups;
+  Node *groups;
 } Accumulator;
 
 typedef struct {
   LIST(Accumulator) accumulators;
-  Node *lane;
+  int64_t width;
+  int line_bytes;
+  Node *loop, *group, *lane;
 } Reduction;
 
-static const Accumulator *find_lanes(const Reduction *reduction, const Node *variable) {
+static Accumulator *find_lanes(const Reduction *reduction, const Node *variable) {
   for (int i = 0; i < reduction->accumulators.count; i++) {
-    const Accumulator *accumulator = &reduction->accumulators.items[i];
+    Accumulator *accumulator = &reduction->accumulators.items[i];
     if (accumulator->model->operands[0] == variable) return accumulator;
   }
   return NULL;
 }
 
-// False if the loop has no use for lanes, or cannot have them.
-static bool find_accumulators(Kernel *kernel, Node *loop, Reduction *reduction) {
-  Nodes statements = collect_statements(kernel->arena, loop->regions[0]);
-  bool is_needed = false;
+static bool has_growing_rank(Kernel *kernel, const Node *accumulation, Node *loop) {
+  if (!is_ranked(accumulation->combiner) || owner_of(accumulation) != loop ||
+      loop_bound(loop) > INT32_MAX)
+    return false;
+  Node *rank = access_values(accumulation)[1];
+  if (rank->operation != IR_CONVERT || rank->operands[0]->type != TYPE_I64 ||
+      needs_body(rank, loop))
+    return false;
+  Node *stride = stride_along(kernel, rank->operands[0], loop);
+  return stride && is_integer_constant(stride, 1);
+}
+
+// Gives whether one of them is unknown to LLVM.
+static bool find_accumulators(Kernel *kernel, Reduction *reduction) {
+  Nodes statements = collect_statements(kernel->arena, reduction->loop->regions[0]);
+  bool is_unknown = false;
   for (int i = 0; i < statements.count; i++) {
     Node *node = statements.items[i];
-    if (node->operation == IR_LEAVE || node->operation == IR_PRINT) return false;
-    if (node->operation != IR_ACCUMULATE || is_inside(node->operands[0], loop)) continue;
-    if (access_rank(node) > 0 || !node->combiner->commutative) return false;
-    is_needed |= is_ranked(node->combiner) || node->combiner->kind == COMBINE_FUNCTION;
-    if (!find_lanes(reduction, node->operands[0]))
-      APPEND(kernel->arena, reduction->accumulators, (Accumulator){.model = node});
+    if (node->operation != IR_ACCUMULATE || is_inside(node->operands[0], reduction->loop)) continue;
+    is_unknown |= is_ranked(node->combiner) || node->combiner->kind == COMBINE_FUNCTION;
+    Accumulator *known = find_lanes(reduction, node->operands[0]);
+    Accumulator found = {node, .notes_groups = has_growing_rank(kernel, node, reduction->loop)};
+    if (known)
+      known->notes_groups = false;
+    else
+      APPEND(kernel->arena, reduction->accumulators, found);
   }
-  return is_needed && statements.count <= MOST_STATEMENTS;
+  return is_unknown;
 }
 
 static void declare_lanes(Builder *builder, Accumulator *accumulator, int64_t count) {
@@ -56,18 +76,74 @@ static void declare_lanes(Builder *builder, Accumulator *accumulator, int64_t co
 static void start_lanes(Builder builder, Accumulator *accumulator, int64_t count) {
   const Node *model = accumulator->model;
   declare_lanes(&builder, accumulator, count);
+  if (accumulator->notes_groups)
+    accumulator->groups = build_local_array(&builder, "groups", TYPE_I32, 1, &count);
   Node *lane = open_lanes(&builder, count);
+  if (accumulator->notes_groups)
+    build_store(&builder, accumulator->groups, &lane, make_integer(builder.kernel, TYPE_I32, 0));
   for (int i = 0; i < model->combiner->count; i++) {
     build_store(&builder, accumulator->lanes[i], &lane,
                 make_neutral(builder.kernel, model->combiner, i, access_values(model)[i]->type));
   }
 }
 
+static Node *iteration(Kernel *kernel, const Reduction *reduction, Node *group, Node *lane) {
+  return make_add(kernel, make_with(kernel, IR_MUL, group, reduction->width), lane);
+}
+
+static void note_group(Rewriter *rewriter, const Accumulator *accumulator) {
+  const Reduction *reduction = rewriter->state;
+  Builder *builder = &rewriter->builder;
+  Kernel *kernel = builder->kernel;
+  bool is_max = accumulator->model->combiner->kind == COMBINE_MAX_AT;
+  Node *value = rewrite_value(rewriter, access_values(accumulator->model)[0]);
+  Node *held = build_load(builder, accumulator->lanes[0], &reduction->lane);
+  Node *noted = build_load(builder, accumulator->groups, &reduction->lane);
+  Node *beats = make_beats(kernel, is_max, value, held);
+  build_store(builder, accumulator->lanes[0], &reduction->lane,
+              make_select(kernel, beats, value, make_tie(kernel, is_max, value, held)));
+  build_store(builder, accumulator->groups, &reduction->lane,
+              make_select(kernel, beats, make_convert(kernel, TYPE_I32, reduction->group), noted));
+}
+
+static void rank_groups(Builder builder, const Reduction *reduction,
+                        const Accumulator *accumulator) {
+  Kernel *kernel = builder.kernel;
+  Node *lane = open_lanes(&builder, reduction->width);
+  Node *group = make_convert(kernel, TYPE_I64, build_load(&builder, accumulator->groups, &lane));
+  build_store(&builder, accumulator->lanes[1], &lane,
+              substitute(kernel, access_values(accumulator->model)[1], reduction->loop,
+                         iteration(kernel, reduction, group, lane)));
+}
+
+static bool skip_prefetch(Rewriter *rewriter, Node *statement) {
+  (void)rewriter;
+  return statement->operation == IR_PREFETCH;
+}
+
+static void prefetch_lines(Builder builder, const Reduction *reduction) {
+  EACH_STATEMENT (statement, reduction->loop->regions[0]) {
+    if (statement->operation != IR_PREFETCH) continue;
+    int in_line = reduction->line_bytes / type_bytes(statement->operands[0]->buffer->element);
+    for (int lane = 0; lane < reduction->width; lane += in_line) {
+      Rewriter rewriter = {.builder = builder};
+      rewriter_bind(&rewriter, reduction->loop,
+                    iteration(builder.kernel, reduction, reduction->group,
+                              make_index(builder.kernel, lane)));
+      copy_head(&rewriter, statement);
+    }
+  }
+}
+
 static bool accumulate_in_lane(Rewriter *rewriter, Node *statement) {
   const Reduction *reduction = rewriter->state;
-  if (statement->operation != IR_ACCUMULATE) return false;
+  if (statement->operation != IR_ACCUMULATE) return skip_prefetch(rewriter, statement);
   const Accumulator *accumulator = find_lanes(reduction, statement->operands[0]);
   if (!accumulator) return false;
+  if (accumulator->notes_groups) {
+    note_group(rewriter, accumulator);
+    return true;
+  }
   build_accumulate_like(&rewriter->builder, statement, accumulator->lanes, &reduction->lane,
                         rewrite_operands(rewriter, statement) + statement->combiner->count);
   return true;
@@ -97,44 +173,50 @@ static void combine_lanes(Builder *builder, Accumulator whole, int64_t count) {
   build_accumulate_like(builder, model, model->operands, NULL, values);
 }
 
-// Runs the first `groups * width` iterations.
-static void build_groups(Builder builder, Node *loop, Reduction *reduction, Node *groups,
-                         int64_t width) {
-  Kernel *kernel = builder.kernel;
+static void build_groups(Builder builder, Reduction *reduction, Node *groups) {
+  Node *loop = reduction->loop;
   for (int i = 0; i < reduction->accumulators.count; i++)
-    start_lanes(builder, &reduction->accumulators.items[i], width);
+    start_lanes(builder, &reduction->accumulators.items[i], reduction->width);
   Rewriter rewriter = {builder, accumulate_in_lane, .state = reduction};
-  Node *group = open_inner_loop(&rewriter.builder, loop->loop->name, groups);
-  reduction->lane = open_lanes(&rewriter.builder, width);
+  reduction->group = open_inner_loop(&rewriter.builder, loop->loop->name, groups);
+  prefetch_lines(rewriter.builder, reduction);
+  reduction->lane = open_lanes(&rewriter.builder, reduction->width);
   rewriter_bind(&rewriter, loop,
-                make_add(kernel, make_with(kernel, IR_MUL, group, width), reduction->lane));
+                iteration(builder.kernel, reduction, reduction->group, reduction->lane));
   rewrite_statements(&rewriter, loop->regions[0]);
-  for (int i = 0; i < reduction->accumulators.count; i++)
-    combine_lanes(&builder, reduction->accumulators.items[i], width);
+  for (int i = 0; i < reduction->accumulators.count; i++) {
+    const Accumulator *accumulator = &reduction->accumulators.items[i];
+    if (accumulator->notes_groups) rank_groups(builder, reduction, accumulator);
+    combine_lanes(&builder, *accumulator, reduction->width);
+  }
 }
 
-static void reduce_loop(Kernel *kernel, Node *loop, int64_t width) {
-  Reduction reduction = {0};
-  if (!runs(loop, RUNS_IN_ORDER) || loop->loop->carries != CARRIES_REDUCTION ||
-      loop->loop->serial || loop_bound(loop) < width || holds_loop(loop->regions[0]) ||
-      !stage_around(loop) || !find_accumulators(kernel, loop, &reduction))
+static void reduce_loop(Kernel *kernel, const Target *target, Node *loop) {
+  Reduction reduction = {.loop = loop, .line_bytes = target->line_bytes};
+  bool is_unknown = find_accumulators(kernel, &reduction);
+  int width = (is_unknown ? TUPLE_VECTORS : PLAIN_VECTORS) * vector_lanes(target, TYPE_F32);
+  if (loop_bound(loop) < width || (!is_unknown && !find_operation(loop->regions[0], IR_PREFETCH)))
     return;
-  Rewriter rest = {.builder = builder_before(kernel, loop)};
+  reduction.width = width;
+  Rewriter rest = {builder_before(kernel, loop), .hook = skip_prefetch};
   Node *count = make_with(kernel, IR_MAX, loop_count(loop), 0);
   Node *groups = make_with(kernel, IR_DIV, count, width);
   Node *has_groups = make_binary(kernel, IR_LT, make_index(kernel, 0), groups);
-  build_groups(build_when(&rest.builder, has_groups), loop, &reduction, groups, width);
+  build_groups(build_when(&rest.builder, has_groups), &reduction, groups);
   Node *left =
       open_inner_loop(&rest.builder, loop->loop->name, make_with(kernel, IR_REM, count, width));
-  rewriter_bind(&rest, loop, make_add(kernel, make_with(kernel, IR_MUL, groups, width), left));
+  left->loop->carries = CARRIES_REDUCTION;
+  rewriter_bind(&rest, loop, iteration(kernel, &reduction, groups, left));
   rewrite_statements(&rest, loop->regions[0]);
-  add_remark(kernel, loop->span, "'%s' reduces in %d lanes", loop->loop->name, (int)width);
+  add_remark(kernel, loop->span, "'%s' reduces in %d lanes", loop->loop->name, width);
   remove_statement(loop);
 }
 
 bool reduce_in_lanes(Compilation *compilation, Kernel *kernel) {
-  int width = VECTORS * vector_lanes(compilation->target, TYPE_F32);
   Nodes statements = collect_statements(kernel->arena, kernel->body);
-  for (int i = statements.count - 1; i >= 0; i--) reduce_loop(kernel, statements.items[i], width);
+  for (int i = statements.count - 1; i >= 0; i--) {
+    if (can_reduce_in_lanes(kernel, statements.items[i]))
+      reduce_loop(kernel, compilation->target, statements.items[i]);
+  }
   return true;
 }

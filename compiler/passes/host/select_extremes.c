@@ -3,16 +3,8 @@
 //   before:  accumulate.max_at top, at, x, n
 //   after:   let wins = n < at ? x reaches top : x beats top;  top, at = wins ? (x, n) : (top, at);
 #include "compiler/ir/combine.h"
+#include "compiler/passes/host/lanes.h"
 #include "compiler/passes/passes.h"
-
-// Equal floats differ at most in the sign of a zero.
-static Node *join_equals(Kernel *kernel, bool is_max, Node *value, Node *other) {
-  Type bits = value->type == TYPE_F32 ? TYPE_U32 : TYPE_U64;
-  return make_bitcast(kernel, value->type,
-                      make_binary(kernel, is_max ? IR_AND : IR_OR,
-                                  make_bitcast(kernel, bits, value),
-                                  make_bitcast(kernel, bits, other)));
-}
 
 static void select_extreme(Kernel *kernel, Node *accumulation) {
   Builder builder = builder_before(kernel, accumulation);
@@ -24,12 +16,10 @@ static void select_extreme(Kernel *kernel, Node *accumulation) {
   Node *low = is_max ? held : value, *high = is_max ? value : held;
   Node *reaches = make_binary(kernel, IR_OR, make_binary(kernel, IR_LE, low, high),
                               make_binary(kernel, IR_NE, value, value));
-  Node *beats = make_and(kernel, make_not(kernel, make_binary(kernel, IR_LE, high, low)),
-                         make_binary(kernel, IR_EQ, held, held));
+  Node *beats = make_beats(kernel, is_max, value, held);
   Node *wins = make_binary(kernel, IR_OR, beats,
                            make_and(kernel, reaches, make_binary(kernel, IR_LT, rank, held_rank)));
-  Node *kept = make_select(kernel, make_binary(kernel, IR_EQ, value, held),
-                           join_equals(kernel, is_max, value, held), held);
+  Node *kept = make_tie(kernel, is_max, value, held);
   build_store(&builder, buffers[0], indices, make_select(kernel, beats, value, kept));
   build_store(&builder, buffers[1], indices, make_select(kernel, wins, rank, held_rank));
   remove_statement(accumulation);

@@ -1,5 +1,6 @@
 // Gives loops the tiles that suit a CPU, whose prefetchers and vector loops want long runs. A tile
-// that was asked for only grows, and a loop gets a new one only if it carries nothing.
+// that was asked for only grows, and a loop gets a new one only if it could have asked. A reduction at
+// the top level is split.
 //   before:  for y in H, x in W @tile(8, 128) { b[y, x] = a[y, x]; }
 //   after:   for y in H, x in W @tile(8, 4096) { b[y, x] = a[y, x]; }
 #include "compiler/analysis/nest.h"
@@ -9,8 +10,10 @@
 
 enum {
   RUN = 4096,           // iterations of an innermost loop
-  SCATTER_RUN = 32768,  // enough to pay for private bins
-  COLUMNS = 512,
+  REDUCTION_RUN = 32768,  // enough to pay for combining lanes, or private bins
+  LONG = 1 << 18,       // iterations that a loop must be able to pass, to be worth cutting
+  PARTS = 256,
+  COLUMNS = 1024,
   FEW_COLUMNS = 16,  // a smaller tile says that there are no more
   SQUARE = 64,       // the side of a transposed tile
 };
@@ -41,6 +44,11 @@ static void grow_tile(Kernel *kernel, Node *loop, int64_t tile) {
   add_remark(kernel, loop->span, "'%s' has tiles of %d on a CPU", loop->loop->name, (int)tile);
 }
 
+static bool is_long_reduction(const Node *loop) {
+  return loop->operation == IR_FOR && loop->loop->carries == CARRIES_REDUCTION &&
+         !loop->loop->serial && !loop->loop->over_block && loop->range.high > LONG;
+}
+
 static void size_innermost(Kernel *kernel, Node *loop, Node *first) {
   Node *outer = previous_in_header(loop);
   bool is_tiled = first->loop->tile > 1 || first->loop->vector > 1;
@@ -49,9 +57,9 @@ static void size_innermost(Kernel *kernel, Node *loop, Node *first) {
     grow_tile(kernel, outer, SQUARE);
     grow_tile(kernel, loop, SQUARE);
   } else if (find_operation(loop->regions[0], IR_ATOMIC)) {
-    if (is_tiled || (first == loop && is_free_loop(loop))) grow_tile(kernel, first, SCATTER_RUN);
-  } else if (is_tiled) {
-    grow_tile(kernel, first, RUN);
+    if (is_tiled || (first == loop && is_free_loop(loop))) grow_tile(kernel, first, REDUCTION_RUN);
+  } else if (is_tiled || (first == loop && !outer && is_long_reduction(loop))) {
+    grow_tile(kernel, first, loop->loop->carries ? REDUCTION_RUN : RUN);
   }
 }
 
@@ -72,5 +80,10 @@ static bool size_tile(Node *loop, void *kernel) {
 bool size_tiles(Compilation *compilation, Kernel *kernel) {
   (void)compilation;
   find_statement(kernel->body, size_tile, kernel);
+  EACH_STATEMENT (loop, kernel->body) {
+    if (!is_long_reduction(loop) || loop->loop->fused || find_within(loop, is_split, NULL)) continue;
+    loop->loop->parts = PARTS;
+    add_remark(kernel, loop->span, "'%s' is split among the threads", loop->loop->name);
+  }
   return true;
 }

@@ -25,14 +25,10 @@ static void open_nest(Rewriter *rewriter, Turn *turn, bool ends_with_read) {
   }
 }
 
-static bool is_computed_inside(Node *node, void *inner) {
-  return !has_trait(node, PURE) && is_inside(node, inner);
-}
-
 static bool can_box(const Node *load, Node *inner) {
   if (load->operation != IR_LOAD || !load->operands[0]->buffer->read_only) return false;
   for (int i = 0; i < load->operand_count; i++) {
-    if (find_operand(load->operands[i], is_computed_inside, inner)) return false;
+    if (needs_body(load->operands[i], inner)) return false;
   }
   return true;
 }

@@ -218,6 +218,18 @@ static void map_crew(Kernel *kernel, Node *stage, Nodes grid, Node **counts, Nod
   replace_statements(stage->regions[0], mapped);
 }
 
+// Opens the loop over the numbers that fall to one worker. On the host they are neighbours.
+static Node *open_share(Builder *builder, Node *worker, Node *workers, Node *total, bool on_host) {
+  Kernel *kernel = builder->kernel;
+  Node *turns = make_binary(kernel, IR_CDIV, make_sub(kernel, total, worker), workers);
+  Node *turn = build_counted(builder, turns, &(Loop){.name = "turn"});
+  *builder = builder_in(builder, turn->regions[0]);
+  if (!on_host) return make_add(kernel, worker, make_mul(kernel, turn, workers));
+  Node *longer = make_binary(kernel, IR_MIN, worker, make_binary(kernel, IR_REM, total, workers));
+  Node *first = make_mul(kernel, worker, make_binary(kernel, IR_DIV, total, workers));
+  return make_add(kernel, make_add(kernel, first, longer), turn);
+}
+
 static void map_stage(Kernel *kernel, const Target *target, Node *stage) {
   Nodes grid = grid_loops(kernel, stage);
   const Region *body = grid_body(stage);
@@ -246,12 +258,7 @@ static void map_stage(Kernel *kernel, const Target *target, Node *stage) {
   Rewriter rewriter = {
       {kernel, mapped, NULL, stage->span}, .hook = place_array, .state = &placement};
   Node *number = placement.worker = open_worker(&rewriter.builder, stage, workers);
-  if (workers != total) {
-    Node *turns = make_binary(kernel, IR_CDIV, make_sub(kernel, total, number), workers);
-    Node *turn = build_counted(&rewriter.builder, turns, &(Loop){.name = "turn"});
-    rewriter.builder = builder_in(&rewriter.builder, turn->regions[0]);
-    number = make_add(kernel, number, make_mul(kernel, turn, workers));
-  }
+  if (workers != total) number = open_share(&rewriter.builder, number, workers, total, on_host);
   bind_grid(&rewriter, grid, counts, number, chunked);
   rewrite_statements(&rewriter, body);
   replace_statements(stage->regions[0], mapped);
