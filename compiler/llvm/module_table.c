@@ -1,6 +1,8 @@
 // The one symbol that a .so or .o file exports: its images, as docs/manifest.md lays them out.
 #include "compiler/llvm/module_table.h"
 
+#include <string.h>
+
 #include "compiler/llvm/lower.h"
 #include "compiler/llvm/module.h"
 
@@ -27,10 +29,21 @@ static LLVMValueRef describe_image(Emitter *emitter, const Image *image) {
   return LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false);
 }
 
+// This machine, unless all the host code is for another family of processors.
+static const Target *machine_of(Arena *arena, const Image *images, int count) {
+  const Target *own = find_target(arena, "ref"), *chosen = own;
+  for (int index = 0; index < count; index++) {
+    if (is_gpu_code(images[index].target)) continue;
+    chosen = images[index].target;
+    if (strcmp(chosen->triple, own->triple) == 0) return own;
+  }
+  return chosen;
+}
+
 static Generated make_table(Arena *arena, const char *symbol, LLVMLinkage linkage,
                             const Image *images, int count) {
   Module module;
-  open_module(&module, arena, find_target(arena, "ref"), NULL);
+  open_module(&module, arena, machine_of(arena, images, count), NULL);
   Emitter *emitter = &module.emitter;
   LLVMValueRef *described = NEW_ARRAY(arena, LLVMValueRef, count);
   for (int index = 0; index < count; index++)

@@ -4,6 +4,7 @@
 #include <gnu/lib-names.h>
 #include <link.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "compiler/output/files.h"
 #include "compiler/output/formats.h"
@@ -20,9 +21,38 @@ static const char *loaded_library(Arena *arena, const char *name) {
   return path;
 }
 
-static bool choose_linker(Arena *arena, Diagnostics *diagnostics, ToolRun *run) {
-  const char *path = getenv("PATH"), *lld = find_program(arena, "ld.lld", LLVM_PROGRAM_DIRECTORY);
-  if (!lld) lld = find_program(arena, "ld.lld", path);
+static const char *find_lld(Arena *arena) {
+  const char *lld = find_program(arena, "ld.lld", LLVM_PROGRAM_DIRECTORY);
+  return lld ? lld : find_program(arena, "ld.lld", getenv("PATH"));
+}
+
+// Another family's libraries are not at hand, so an empty one of the same name stands in for libm.
+static bool choose_cross_linker(Arena *arena, Diagnostics *diagnostics, const Target *target,
+                                ToolRun *run) {
+  const char *lld = find_lld(arena);
+  if (!lld) {
+    report_failure(diagnostics, "code for %s needs ld.lld, which is not on PATH", target->name);
+    return false;
+  }
+  const char *command[] = {lld, "-shared", "--threads=1"};
+  ToolRun empty = {.suffix = ".o"};
+  for (int index = 0; index < COUNT_OF(command); index++) {
+    APPEND(arena, run->command, command[index]);
+    APPEND(arena, empty.command, command[index]);
+  }
+  APPEND(arena, empty.command, "--soname=" LIBM_SO);
+  APPEND(arena, empty.inputs, generate_code(arena, target, NULL, (Nodes){0}, 0, FORM_MACHINE).code);
+  Bytes libm;
+  if (!run_tool(arena, diagnostics, &empty, &libm)) return false;
+  APPEND(arena, run->inputs, libm);
+  return true;
+}
+
+static bool choose_linker(Arena *arena, Diagnostics *diagnostics, const Target *host_or_null,
+                          ToolRun *run) {
+  if (host_or_null && strcmp(host_or_null->triple, find_target(arena, "ref")->triple) != 0)
+    return choose_cross_linker(arena, diagnostics, host_or_null, run);
+  const char *path = getenv("PATH"), *lld = find_lld(arena);
   const char *libm = loaded_library(arena, LIBM_SO), *libc = loaded_library(arena, LIBC_SO);
   if (lld && libm && libc) {
     const char *command[] = {lld, "-shared", "--no-undefined", "--threads=1"};
@@ -54,11 +84,29 @@ static Image add_host_image(Arena *arena, const Build *build, ToolRun *run) {
   return image;
 }
 
+// Gives one of the host targets, or NULL, if they are all of one family.
+static bool find_host(Diagnostics *diagnostics, const Build *builds, int count,
+                      const Target **host) {
+  *host = NULL;
+  for (const Build *build = builds; build < builds + count; build++) {
+    if (is_gpu_code(build->target)) continue;
+    if (*host && strcmp((*host)->triple, build->target->triple) != 0) {
+      report_failure(diagnostics, "one .so cannot hold code for both %s and %s; a .h can",
+                     (*host)->name, build->target->name);
+      return false;
+    }
+    *host = build->target;
+  }
+  return true;
+}
+
 bool package_shared_library(Arena *arena, Diagnostics *diagnostics, const Build *builds, int count,
                             Bytes *file) {
   ToolRun run = {.suffix = ".o"};
   Images images = {0};
   bool simulates = false;
+  const Target *host;
+  if (!find_host(diagnostics, builds, count, &host)) return false;
   for (int index = 0; index < count; index++) {
     if (builds[index].target->code != CODE_NVPTX)
       APPEND(arena, images, add_host_image(arena, &builds[index], &run));
@@ -70,5 +118,5 @@ bool package_shared_library(Arena *arena, Diagnostics *diagnostics, const Build 
   Generated table = generate_module_table(arena, images.items, images.count);
   INVARIANT(!table.failure, "%s", table.failure);
   APPEND(arena, run.inputs, table.code);
-  return choose_linker(arena, diagnostics, &run) && run_tool(arena, diagnostics, &run, file);
+  return choose_linker(arena, diagnostics, host, &run) && run_tool(arena, diagnostics, &run, file);
 }
