@@ -6,7 +6,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { WORKER_STACK_BYTES = 16 << 20, SHARES_FOR_EACH_THREAD = 4 };
+#include "runtime/objects.h"
+
+enum {
+  WORKER_STACK_BYTES = 16 << 20,
+  SHARES_FOR_EACH_THREAD = 4,
+  SPIN_NANOSECONDS = 50000,  // a little more than sleeping and waking cost
+};
 
 typedef struct {
   tilert_host_stage *stage;
@@ -20,10 +26,10 @@ struct Pool {
   pthread_mutex_t lock;  // guards the rest
   pthread_cond_t posted, left;
   Job *job;  // NULL once it has no blocks to hand out
-  uint64_t job_number;
-  int working;
+  _Atomic unsigned job_number, working;  // changed under the lock, and watched without it
   bool closing;
-  pid_t owner;  // a child of `fork` has none of the workers
+  // The process that has the workers, which a child of `fork` does not; negative while they start.
+  _Atomic pid_t owner;
   int threads, worker_count;
   pthread_t workers[];
 };
@@ -39,13 +45,28 @@ static void work_on(Job *job) {
   }
 }
 
+// Lets go of the lock for a moment, in case the word is about to change. Gives whether it has.
+static bool changes_soon(Pool *pool, const _Atomic unsigned *word) {
+  unsigned before = *word;
+  pthread_mutex_unlock(&pool->lock);
+  int64_t deadline = tilert_nanoseconds() + SPIN_NANOSECONDS;
+  while (*word == before && tilert_nanoseconds() < deadline) continue;
+  while (pthread_mutex_trylock(&pool->lock) != 0) {
+    if (tilert_nanoseconds() < deadline) continue;
+    pthread_mutex_lock(&pool->lock);
+    break;
+  }
+  return *word != before;
+}
+
 static void *worker_main(void *argument) {
   Pool *pool = argument;
-  uint64_t done = 0;
+  unsigned done = 0;
   pthread_mutex_lock(&pool->lock);
   while (!pool->closing) {
     if (!pool->job || pool->job_number == done) {
-      pthread_cond_wait(&pool->posted, &pool->lock);
+      if (!changes_soon(pool, &pool->job_number) && !pool->closing)
+        pthread_cond_wait(&pool->posted, &pool->lock);
       continue;
     }
     Job *job = pool->job;
@@ -62,7 +83,14 @@ static void *worker_main(void *argument) {
 
 // Workers that cannot start are done without. None takes the application's signals.
 static void start_workers(Pool *pool) {
-  pool->owner = getpid();
+  // A `fork` may have come in the middle of a job, with the locks held.
+  pthread_mutex_init(&pool->turn, NULL);
+  pthread_mutex_init(&pool->lock, NULL);
+  pthread_cond_init(&pool->posted, NULL);
+  pthread_cond_init(&pool->left, NULL);
+  pool->job = NULL;
+  pool->working = 0;
+  pool->worker_count = 0;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
@@ -79,12 +107,7 @@ static void start_workers(Pool *pool) {
 
 Pool *tilert_create_pool(int threads) {
   Pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof *pool->workers);
-  if (!pool) return NULL;
-  pool->threads = threads;
-  pthread_mutex_init(&pool->turn, NULL);
-  pthread_mutex_init(&pool->lock, NULL);
-  pthread_cond_init(&pool->posted, NULL);
-  pthread_cond_init(&pool->left, NULL);
+  if (pool) pool->threads = threads;
   return pool;
 }
 
@@ -108,19 +131,25 @@ static void share_job(Pool *pool, Job *job) {
   work_on(job);
   pthread_mutex_lock(&pool->lock);
   pool->job = NULL;  // workers that have not woken yet are not waited for
-  while (pool->working > 0) pthread_cond_wait(&pool->left, &pool->lock);
+  while (pool->working > 0) {
+    if (!changes_soon(pool, &pool->working)) pthread_cond_wait(&pool->left, &pool->lock);
+  }
   pthread_mutex_unlock(&pool->lock);
 }
 
 void tilert_run_on_pool(Pool *pool, tilert_host_stage *stage, const uint64_t *arguments,
                         int64_t first, int64_t end) {
   Job job = {stage, arguments, first, end, (int64_t)pool->threads * SHARES_FOR_EACH_THREAD};
-  pthread_mutex_lock(&pool->turn);
-  if (!pool->owner) start_workers(pool);
-  if (pool->owner == getpid()) {
-    share_job(pool, &job);
-  } else {
-    work_on(&job);
+  pid_t self = getpid(), owner = pool->owner;
+  if (abs(owner) != self && atomic_compare_exchange_strong(&pool->owner, &owner, -self)) {
+    start_workers(pool);
+    pool->owner = self;
   }
+  if (pool->owner != self) {  // another thread is starting them
+    work_on(&job);
+    return;
+  }
+  pthread_mutex_lock(&pool->turn);
+  share_job(pool, &job);
   pthread_mutex_unlock(&pool->turn);
 }
