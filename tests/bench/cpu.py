@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch._inductor.cpu_vec_isa import pick_vec_isa
 
 import tilert
 from tests.bench.cpu_numpy import NUMPY
@@ -168,6 +169,8 @@ def main() -> int:
     torch.manual_seed(0)
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     print(f"{torch.get_num_threads()} threads, NumPy {np.__version__}, PyTorch {torch.__version__}")
+    if "torch.compile" in options.peers:
+        print(f"torch.compile's vectors: {pick_vec_isa()}")  # it silently does without, at need
     print("\n| Milliseconds |", " | ".join(COLUMNS), "| Against eager | Against compiled |")
     print("|---" + "|--:" * (len(COLUMNS) + 2) + "|")
     memory_rows, status = [], 0
