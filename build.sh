@@ -73,6 +73,7 @@ test_quick() {
 
 test_long() {
   need_packages clang-22 libclang-rt-22-dev # for the fuzzers
+  need_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
   build_for_tests
   run_tests long --long -m long "$@"
   summarise

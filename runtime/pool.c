@@ -25,7 +25,7 @@ struct Pool {
   pthread_mutex_t turn;  // one job at a time
   pthread_mutex_t lock;  // guards the rest
   pthread_cond_t posted, left;
-  Job *job;  // NULL once it has no blocks to hand out
+  Job *job;                              // NULL once it has no blocks to hand out
   _Atomic unsigned job_number, working;  // changed under the lock, and watched without it
   bool closing;
   // The process that has the workers, which a child of `fork` does not; negative while they start.

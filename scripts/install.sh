@@ -14,6 +14,9 @@ has_package() {
   case $1 in
     build-essential) has_header stdio.h && command -v c++ ;;
     ninja-build) command -v ninja ;;
+    qemu-user) command -v qemu-aarch64 ;;
+    gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
+    libc6-dev-arm64-cross) [[ -f /usr/aarch64-linux-gnu/include/stdio.h ]] ;;
     xz-utils) command -v xz ;;
     llvm-22-dev) [[ -f $(llvm-config-22 --includedir)/llvm-c/Core.h ]] ;;
     lld-22) [[ -x $(llvm-config-22 --bindir)/ld.lld ]] ;;

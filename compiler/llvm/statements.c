@@ -37,11 +37,12 @@ static void mark_lanes(Emitter *emitter, LLVMValueRef branch, int64_t lanes) {
 
 // On a GPU the passes have done all the unrolling that is wanted.
 static void mark_back_edge(Emitter *emitter, const Node *loop, LLVMValueRef branch) {
-  if (!emitter->machine->unrolls_loops) {
+  bool is_cpu_for = emitter->target->level == LEVEL_LOOPS && loop->operation == IR_FOR;
+  if (is_cpu_for && loop->loop->runs == RUNS_AS_AXIS) {
+    mark_lanes(emitter, branch, integer_of(loop->operands[1]));
+  } else if (!emitter->machine->unrolls_loops || (is_cpu_for && loop->loop->unroll == 1)) {
     set_metadata(emitter, branch, "llvm.loop",
                  self_metadata(emitter, loop_option(emitter, "llvm.loop.unroll.disable", NULL)));
-  } else if (loop->operation == IR_FOR && loop->loop->runs == RUNS_AS_AXIS) {
-    mark_lanes(emitter, branch, integer_of(loop->operands[1]));
   }
 }
 

@@ -21,7 +21,8 @@ static const struct {
     [X86_64_V3] = {"x86-64-v3", X86_TRIPLE, "x86-64-v3", "", "x86-64 avx2 fma bmi2", 32, 16},
     [X86_64_V4] = {"x86-64-v4", X86_TRIPLE, "x86-64-v4", "-prefer-256-bit",
                    "x86-64 avx2 fma bmi2 avx512f avx512bw avx512dq avx512vl", 64, 32},
-    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", "aarch64 neon", 16, 32},
+    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", "aarch64 neon", 16,
+                 32},
 };
 
 static const char *const references[] = {[SUMS_AS_WRITTEN] = "ref",

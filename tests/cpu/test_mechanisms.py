@@ -95,9 +95,7 @@ def test_it_applies(kernel):
 
 
 @pytest.mark.parametrize("kernel", CASES)
-@pytest.mark.parametrize(
-    "arch", ARCHS
-)
+@pytest.mark.parametrize("arch", ARCHS)
 @pytest.mark.xdist_group("cpu mechanisms")
 def test_it_agrees_with_ref(kernel, arch, tilerun_for_arch, tmp_path):
     for tensors in CASES[kernel][2]:

@@ -7,6 +7,7 @@
 //              for i, j in the block { c[m, n] = f(total[i, j]); }
 //            }
 // A strip is as many rows as the registers hold, and a panel as many columns.
+#include "compiler/analysis/survey.h"
 #include "compiler/ir/combine.h"
 #include "compiler/passes/host/lanes.h"
 #include "compiler/passes/host/product_nest.h"
@@ -18,6 +19,7 @@ enum {
   DEPTH_BYTES = 512,  // of a block of `k`
   PANEL_VECTORS = 2,
   MOST_STRIP_ROWS = 12,
+  THIN = 3,
   BLOCKS_PER_PROCESSOR = 2,
 };
 
@@ -72,16 +74,16 @@ static Node *choose_height(Kernel *kernel, const Blocking *blocking, int64_t wid
   const Node *rows = blocking->nest.factors[ROWS].axis;
   Node *count = iteration_count(kernel, rows);
   Node *blocks = make_with(kernel, IR_CDIV, count, BLOCK_ROWS);
-  if (!owner_of(rows)) {
+  if (!loop_around(rows)) {
     Node *columns = iteration_count(kernel, blocking->nest.factors[COLUMNS].axis);
     Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
-    Node *wanted = make_binary(kernel, IR_CDIV,
-                               make_with(kernel, IR_MUL, processors, BLOCKS_PER_PROCESSOR),
-                               make_with(kernel, IR_CDIV, columns, width));
+    Node *wanted =
+        make_binary(kernel, IR_CDIV, make_with(kernel, IR_MUL, processors, BLOCKS_PER_PROCESSOR),
+                    make_with(kernel, IR_CDIV, columns, width));
     blocks = make_binary(kernel, IR_MAX, blocks, wanted);
   }
-  Node *strips = make_with(kernel, IR_CDIV, make_binary(kernel, IR_CDIV, count, blocks),
-                           blocking->unit[ROWS]);
+  Node *strips =
+      make_with(kernel, IR_CDIV, make_binary(kernel, IR_CDIV, count, blocks), blocking->unit[ROWS]);
   strips = make_with(kernel, IR_MIN, make_with(kernel, IR_MAX, strips, 1),
                      BLOCK_ROWS / blocking->unit[ROWS]);
   return unit_start(kernel, blocking, ROWS, strips);
@@ -123,7 +125,8 @@ static void pack_edge(Rewriter *rewriter, const Blocking *blocking, int side, No
     return;
   }
   Builder padding = *builder;
-  Node *row = make_add(kernel, rest, open_inner_loop(&padding, "pad", make_sub(kernel, size, rest)));
+  Node *row =
+      make_add(kernel, rest, open_inner_loop(&padding, "pad", make_sub(kernel, size, rest)));
   store_packed(&padding, blocking, side, unit, row,
                open_inner_loop(&padding, "k", blocking->depth.count), zero);
   row = open_inner_loop(builder, "edge", rest);
@@ -222,7 +225,8 @@ static void build_sum(Builder builder, Blocking *blocking) {
   int64_t depth = blocking->depth.most, width = blocking->unit[COLUMNS];
   int64_t strips[] = {blocking->sides[ROWS].most, depth + blocking->lanes};
   int64_t panels[] = {blocking->sides[COLUMNS].most / width, depth + 1, width};
-  blocking->packed[ROWS] = build_local_array(&rewriter.builder, "strips", blocking->type, 2, strips);
+  blocking->packed[ROWS] =
+      build_local_array(&rewriter.builder, "strips", blocking->type, 2, strips);
   blocking->packed[COLUMNS] =
       build_local_array(&rewriter.builder, "panels", blocking->type, 3, panels);
   pack(&rewriter, blocking, ROWS);
@@ -274,18 +278,36 @@ static void block_product(Kernel *kernel, const Target *target, ProductNest nest
   start_total(&builder, &blocking);
   build_sum(builder, &blocking);
   build_results(builder, &blocking);
-  add_remark(kernel, nest.accumulation->span, "the product is packed, and runs in %d x %d registers",
-             (int)blocking.unit[ROWS], PANEL_VECTORS);
+  add_remark(kernel, nest.accumulation->span,
+             "the product is packed, and runs in %d x %d registers", (int)blocking.unit[ROWS],
+             PANEL_VECTORS);
   untile_header(rows);
   remove_statement(rows);
+}
+
+// Packing costs more than it saves where a side has only a few elements. If the launch can tell,
+// those shapes run a copy of the whole top-level loop as it was written.
+static void keep_thin_version(Kernel *kernel, const ProductNest *nest) {
+  Node *top = nest->factors[ROWS].axis;
+  Node *shorter = make_binary(kernel, IR_MIN, iteration_count(kernel, top),
+                              iteration_count(kernel, nest->factors[COLUMNS].axis));
+  Node *is_thin = make_with(kernel, IR_LE, shorter, THIN);
+  while (owner_of(top)) top = owner_of(top);
+  if (top->operation != IR_FOR || is_constant(is_thin) || !is_launch_value(is_thin)) return;
+  Builder builder = builder_before(kernel, top);
+  Node *choice = build_if(&builder, is_thin, TYPE_VOID);
+  copy_statement(&(Rewriter){.builder = builder_in(&builder, choice->regions[0])}, top);
+  remove_statement(top);
+  insert_statement(choice->regions[1], NULL, top);
 }
 
 bool block_products(Compilation *compilation, Kernel *kernel) {
   Nodes statements = collect_statements(kernel->arena, kernel->body);
   for (int i = statements.count - 1; i >= 0; i--) {
     ProductNest nest;
-    if (find_product_nest(kernel, statements.items[i], &nest))
-      block_product(kernel, compilation->target, nest);
+    if (!find_product_nest(kernel, statements.items[i], &nest)) continue;
+    keep_thin_version(kernel, &nest);
+    block_product(kernel, compilation->target, nest);
   }
   return true;
 }

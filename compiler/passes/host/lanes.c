@@ -13,7 +13,7 @@ int vector_registers(const Target *target) {
 }
 
 static Node *open_loop(Builder *builder, const char *name, Node *count, Runs how) {
-  Loop loop = {.name = name, .over_block = true, .may_be_empty = true, .runs = how};
+  Loop loop = {.name = name, .over_block = true, .may_be_empty = true, .unroll = 1, .runs = how};
   Node *node = build_counted(builder, count, &loop);
   *builder = builder_in(builder, node->regions[0]);
   return node;

@@ -11,7 +11,7 @@
 int vector_lanes(const Target *target, Type type);
 int vector_registers(const Target *target);
 
-// Both give the iterator, and leave the builder inside the loop.
+// Both give the iterator, and leave the builder inside the loop. Neither is ever unrolled.
 Node *open_lanes(Builder *builder, int64_t count);
 Node *open_inner_loop(Builder *builder, const char *name, Node *count);  // never part of a grid
 

@@ -1,7 +1,7 @@
 // Keeps memory busy while a reduction reads a row again: it fetches what the loops after it will
 // touch, and the next row of what those before it did.
-//   before:  for m { for n { a += x[m, n]; }  for n { b += f(x[m, n]); }  for n { y[m, n] = ...; } }
-//   after:   ... for n { prefetch x[m + 1, n];  prefetch y[m, n];  b += f(x[m, n]); } ...
+//   before:  for m { for n { a += x[m, n]; }  for n { b += f(x[m, n]); }  for n { y[m, n] = ...; }
+//   } after:   ... for n { prefetch x[m + 1, n];  prefetch y[m, n];  b += f(x[m, n]); } ...
 // `reduce-in-lanes` then leaves one prefetch for each cache line.
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"
@@ -37,12 +37,12 @@ static void add_stream(Kernel *kernel, Streams *streams, Node *access, Node *loo
   for (int i = 0; i < streams->count; i++) {
     if (streams->items[i].tensor == access->operands[0]) return;
   }
-  if (rows)
-    APPEND(kernel->arena, *streams, ((Stream){access->operands[0], offset, rows}));
+  if (rows) APPEND(kernel->arena, *streams, ((Stream){access->operands[0], offset, rows}));
 }
 
 // Adds those of the loops from `first` up to `end` that have the count of `loop`.
-static void add_streams(Kernel *kernel, Streams *streams, Node *first, const Node *end, Node *loop) {
+static void add_streams(Kernel *kernel, Streams *streams, Node *first, const Node *end,
+                        Node *loop) {
   for (Node *pass = first; pass != end; pass = pass->next) {
     if (pass->operation != IR_FOR || loop_count(pass) != loop_count(loop)) continue;
     EACH_STATEMENT (access, pass->regions[0]) add_stream(kernel, streams, access, loop);
@@ -65,7 +65,8 @@ static bool prefetch_in(Kernel *kernel, Node *loop) {
   for (int i = 0; i < streams.count && i < MOST_STREAMS; i++) {
     Stream stream = streams.items[i];
     Node *row = make_with(kernel, IR_ADD, stream.rows, i < earlier);
-    build_prefetch(kernel, loop, stream.tensor, substitute(kernel, stream.offset, stream.rows, row));
+    build_prefetch(kernel, loop, stream.tensor,
+                   substitute(kernel, stream.offset, stream.rows, row));
   }
   return true;
 }

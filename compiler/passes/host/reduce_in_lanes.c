@@ -1,7 +1,9 @@
 // Gives each lane its own accumulators, for the reductions that LLVM would not: those that
-// find a position, commutative functions, and those that prefetch. The lanes are combined by halves.
+// find a position, commutative functions, and those that prefetch. The lanes are combined by
+// halves.
 //   before:  for n in N { top max_at= x[n], n; }
-//   after:   var own[32];  for g in N / 32 { lanes j { own[j] max_at= x[32 * g + j], 32 * g + j; } }
+//   after:   var own[32];  for g in N / 32 { lanes j { own[j] max_at= x[32 * g + j], 32 * g + j; }
+//   }
 //            top max_at= own[0], ..., own[31];  for n in N / 32 * 32..N { top max_at= x[n], n; }
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"
@@ -15,7 +17,8 @@ enum { PLAIN_VECTORS = 4, TUPLE_VECTORS = 2 };  // of `f32`, for each accumulato
 typedef struct {
   const Node *model;  // one of the accumulations
   Node *lanes[MAX_TUPLE];
-  // If ranks grow along the loop, the first extreme stays, so a lane only notes the group it was in.
+  // If ranks grow along the loop, the first extreme stays, so a lane only notes the group it was
+  // in.
   bool notes_groups;
   Node *groups;
 } Accumulator;
@@ -127,9 +130,9 @@ static void prefetch_lines(Builder builder, const Reduction *reduction) {
     int in_line = reduction->line_bytes / type_bytes(statement->operands[0]->buffer->element);
     for (int lane = 0; lane < reduction->width; lane += in_line) {
       Rewriter rewriter = {.builder = builder};
-      rewriter_bind(&rewriter, reduction->loop,
-                    iteration(builder.kernel, reduction, reduction->group,
-                              make_index(builder.kernel, lane)));
+      rewriter_bind(
+          &rewriter, reduction->loop,
+          iteration(builder.kernel, reduction, reduction->group, make_index(builder.kernel, lane)));
       copy_head(&rewriter, statement);
     }
   }

@@ -1,5 +1,6 @@
 // Moves a loop over columns inside the loops that walk down them, so that the innermost loop runs
-// along memory. Each variable, and each value that outlives its piece of the loop, becomes an array.
+// along memory. Each variable, and each value that outlives its piece of the loop, becomes an
+// array.
 //   before:  for j in 512 { var s = 0;  for m in M { s += x[m, j]; }  y[j] = s; }
 //   after:   var s[512];  for j in 512 { s[j] = 0; }
 //            for m in M { for j in 512 { s[j] += x[m, j]; } }  for j in 512 { y[j] = s[j]; }
@@ -142,8 +143,14 @@ bool sink_columns(Compilation *compilation, Kernel *kernel) {
     Node *loop = statements.items[i];
     if (!should_sink(kernel, loop)) continue;
     Sinking sinking = {.columns = loop};
-    sink_into(&(Rewriter){builder_before(kernel, loop), index_by_column, .state = &sinking},
-              loop->regions[0]);
+    Builder builder = builder_before(kernel, loop);
+    Node *has_few = make_with(kernel, IR_LT, loop_count(loop), FEWEST_COLUMNS);
+    if (!is_constant(has_few)) {  // their variables are better off in registers
+      Node *choice = build_if(&builder, has_few, TYPE_VOID);
+      copy_statement(&(Rewriter){.builder = builder_in(&builder, choice->regions[0])}, loop);
+      builder = builder_in(&builder, choice->regions[1]);
+    }
+    sink_into(&(Rewriter){builder, index_by_column, .state = &sinking}, loop->regions[0]);
     add_remark(kernel, loop->span, "'%s' runs innermost, along memory", loop->loop->name);
     remove_statement(loop);
     changed = true;

@@ -1,6 +1,6 @@
 // Gives loops the tiles that suit a CPU, whose prefetchers and vector loops want long runs. A tile
-// that was asked for only grows, and a loop gets a new one only if it could have asked. A reduction at
-// the top level is split.
+// that was asked for only grows, and a loop gets a new one only if it could have asked. A reduction
+// at the top level is split.
 //   before:  for y in H, x in W @tile(8, 128) { b[y, x] = a[y, x]; }
 //   after:   for y in H, x in W @tile(8, 4096) { b[y, x] = a[y, x]; }
 #include "compiler/analysis/nest.h"
@@ -9,9 +9,9 @@
 #include "compiler/passes/passes.h"
 
 enum {
-  RUN = 4096,           // iterations of an innermost loop
+  RUN = 4096,             // iterations of an innermost loop
   REDUCTION_RUN = 32768,  // enough to pay for combining lanes, or private bins
-  LONG = 1 << 18,       // iterations that a loop must be able to pass, to be worth cutting
+  LONG = 1 << 18,         // iterations that a loop must be able to pass, to be worth cutting
   PARTS = 256,
   COLUMNS = 1024,
   FEW_COLUMNS = 16,  // a smaller tile says that there are no more
@@ -81,7 +81,8 @@ bool size_tiles(Compilation *compilation, Kernel *kernel) {
   (void)compilation;
   find_statement(kernel->body, size_tile, kernel);
   EACH_STATEMENT (loop, kernel->body) {
-    if (!is_long_reduction(loop) || loop->loop->fused || find_within(loop, is_split, NULL)) continue;
+    if (!is_long_reduction(loop) || loop->loop->fused || find_within(loop, is_split, NULL))
+      continue;
     loop->loop->parts = PARTS;
     add_remark(kernel, loop->span, "'%s' is split among the threads", loop->loop->name);
   }
