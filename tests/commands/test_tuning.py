@@ -99,10 +99,12 @@ def test_adding_a_configuration_to_the_source_measures_only_that_one(monkeypatch
 
 @pytest.mark.parametrize("arch", ["sm_80", "cpu"])
 def test_a_configurations_hash_does_not_depend_on_its_place(arch):
+    step = STEP.replace("@tile(B)", "@tile(512 * B)")  # on a CPU, small tiles all give one code
+    Path("few.tile").write_text(step)
     Path("more.tile").write_text(
-        STEP.replace("{8,", "{" + "".join(f"{n}, " for n in range(21, 31)) + "8,")
+        step.replace("{8,", "{" + "".join(f"{n}, " for n in range(21, 31)) + "8,")
     )
-    hashes = records("hash", "step.tile", "--arch", arch)
+    hashes = records("hash", "few.tile", "--arch", arch)
     assert records("hash", "more.tile", "--arch", arch)[-2:] == hashes and len(set(hashes)) == 2
 
 
