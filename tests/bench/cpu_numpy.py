@@ -37,12 +37,14 @@ def dns(x: Array) -> Array:
 
 def gray(x: Array) -> Array:
     red, green, blue = (x[..., channel].astype(np.uint16) for channel in range(3))
-    return ((red * 77 + green * 150 + blue * 29 + 128) >> 8).astype(np.uint8)
+    luma: Array = (red * 77 + green * 150 + blue * 29 + 128) >> 8
+    return luma.astype(np.uint8)
 
 
 def blur(x: Array) -> Array:
     across = (x[:, :-2] + x[:, 1:-1] + x[:, 2:]) / 3
-    return (across[:-2] + across[1:-1] + across[2:]) / 3
+    result: Array = (across[:-2] + across[1:-1] + across[2:]) / 3
+    return result
 
 
 def resized(x: Array, axis: int, size: int) -> Array:

@@ -1,7 +1,7 @@
 // Keeps the results of math functions from one pass over a row to the next, in an array.
 //   before:  for n in N { s += exp(x[n]); }  for n in N { y[n] = exp(x[n]) / s; }
-//   after:   for n in N { s += exp(x[n]);  kept[n] = exp(x[n]); }  for n in N { y[n] = kept[n] / s;
-//   }
+//   after:   for n in N { s += exp(x[n]);  kept[n] = exp(x[n]); }
+//            for n in N { y[n] = kept[n] / s; }
 #include "compiler/analysis/nest.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/host/lanes.h"

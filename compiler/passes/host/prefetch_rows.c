@@ -1,7 +1,7 @@
 // Keeps memory busy while a reduction reads a row again: it fetches what the loops after it will
 // touch, and the next row of what those before it did.
-//   before:  for m { for n { a += x[m, n]; }  for n { b += f(x[m, n]); }  for n { y[m, n] = ...; }
-//   } after:   ... for n { prefetch x[m + 1, n];  prefetch y[m, n];  b += f(x[m, n]); } ...
+//   before:  for n { a += x[m, n]; }  for n { b += f(x[m, n]); }  for n { y[m, n] = ...; }
+//   after:   ... for n { prefetch x[m + 1, n];  prefetch y[m, n];  b += f(x[m, n]); } ...
 // `reduce-in-lanes` then leaves one prefetch for each cache line.
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"

@@ -1,7 +1,6 @@
 // A contraction as it was written, before any tiles:
 //
-//   for m in M { for n in N { ...; for r in R { for k in K { s += a[m, r, k] * b[r, k, n]; } }; ...
-//   } }
+//   for m in M, n in N { ...  for r in R, k in K { s += a[m, r, k] * b[r, k, n]; }  ... }
 #ifndef COMPILER_PASSES_HOST_PRODUCT_NEST_H
 #define COMPILER_PASSES_HOST_PRODUCT_NEST_H
 

@@ -1,9 +1,7 @@
-// Gives each lane its own accumulators, for the reductions that LLVM would not: those that
-// find a position, commutative functions, and those that prefetch. The lanes are combined by
-// halves.
+// Gives each lane its own accumulators, for the reductions that LLVM would not: those that find a
+// position, commutative functions, and those that prefetch. The lanes are combined by halves.
 //   before:  for n in N { top max_at= x[n], n; }
-//   after:   var own[32];  for g in N / 32 { lanes j { own[j] max_at= x[32 * g + j], 32 * g + j; }
-//   }
+//   after:   for g in N / 32 { lanes j in 32 { own[j] max_at= x[32 * g + j], 32 * g + j; } }
 //            top max_at= own[0], ..., own[31];  for n in N / 32 * 32..N { top max_at= x[n], n; }
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"

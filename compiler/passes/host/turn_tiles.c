@@ -1,8 +1,8 @@
 // Runs a transposed tile along the rows that it writes. What it reads across those is first copied,
 // along its own rows, to a box that stays in the cache whatever the tensor's stride is.
 //   before:  for i in 64, j in 64 { y[j, i] = x[i, j]; }
-//   after:   for i in 64, j in 64 { box[i, j] = x[i, j]; }  for j in 64, i in 64 { y[j, i] = box[i,
-//   j]; }
+//   after:   for i in 64, j in 64 { box[i, j] = x[i, j]; }
+//            for j in 64, i in 64 { y[j, i] = box[i, j]; }
 #include "compiler/analysis/nest.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/host/directions.h"
