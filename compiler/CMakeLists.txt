@@ -12,7 +12,7 @@ endfunction()
 ask_llvm(llvm_headers --includedir)
 ask_llvm(llvm_programs --bindir)
 if(TILE_STATIC)
-  ask_llvm(llvm_libraries --link-static --libfiles nvptx x86 aarch64
+  ask_llvm(llvm_libraries --link-static --libfiles amdgpu nvptx x86 aarch64
            passes linker bitreader bitwriter)
   list(APPEND llvm_libraries -l:libz.a -l:libzstd.a stdc++)
   set(isl_libraries -l:libisl.a -l:libgmp.a)

@@ -6,7 +6,7 @@
 #include "compiler/llvm/code.h"
 #include "compiler/llvm/nvptx.h"
 
-enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, MAX_WORDS = 4, MAP_BYTES = 128, MAP_ALIGNMENT = 64 };
+enum { GLOBAL_SPACE = 1, MAX_WORDS = 4, MAP_BYTES = 128, MAP_ALIGNMENT = 64 };
 
 static LLVMValueRef read_register(Emitter *emitter, const char *name) {
   return emit_intrinsic(emitter, name, NULL, NULL);
@@ -30,20 +30,28 @@ static LLVMValueRef take_map(Emitter *emitter, unsigned position) {
   return LLVMGetParam(emitter->function, position);
 }
 
-// A shuffle tells the assembler that the warp's number is the same in every lane.
+// The assembler then knows that it is the same in every lane, and cannot work it out anew.
+static LLVMValueRef take_from_first_lane(Emitter *emitter, LLVMValueRef word) {
+  return emit_intrinsic(emitter, "llvm.nvvm.shfl.sync.idx.i32", NULL, constant_i32(emitter, -1),
+                        word, constant_i32(emitter, 0), constant_i32(emitter, 31), NULL);
+}
+
 static void open_crew(Emitter *emitter, const Node *stage) {
-  LLVMAddTargetDependentFunctionAttr(
-      emitter->function, "nvvm.minctasm",
-      arena_format(emitter->arena, "%d", stage->stage->crew->resident));
+  const Crew *crew = stage->stage->crew;
+  LLVMAddTargetDependentFunctionAttr(emitter->function, "nvvm.minctasm",
+                                     arena_format(emitter->arena, "%d", crew->resident));
   emitter->warp_index =
-      emit_intrinsic(emitter, "llvm.nvvm.shfl.sync.idx.i32", NULL, constant_i32(emitter, -1),
-                     emit_with(emitter, LLVMLShr, emitter->thread_index, 5),
-                     constant_i32(emitter, 0), constant_i32(emitter, 31), NULL);
+      take_from_first_lane(emitter, emit_with(emitter, LLVMLShr, emitter->thread_index, 5));
   emitter->panels = LLVMAddGlobalInAddressSpace(
       emitter->module, LLVMArrayType2(integer_type(emitter, 8), 0),
       arena_format(emitter->arena, "%s$panels", stage->stage->name), SHARED_SPACE);
   LLVMSetAlignment(emitter->panels, PANEL_ALIGNMENT);
   emitter->panel_bytes = 0;
+  if (crew->method != BY_WARP) return;
+  // Its workers are short of registers, and would read this address again in every step.
+  LLVMValueRef address = LLVMBuildPtrToInt(emitter->builder, emitter->panels, emitter->i32, "");
+  emitter->panels = LLVMBuildIntToPtr(emitter->builder, take_from_first_lane(emitter, address),
+                                      LLVMTypeOf(emitter->panels), "");
 }
 
 static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
@@ -72,15 +80,6 @@ static void emit_nvptx_stage(Emitter *emitter, Node *stage) {
   if (stage->stage->cluster) open_cluster(emitter, stage);
   emit_region(emitter, stage->regions[0]);
   LLVMBuildRetVoid(emitter->builder);
-}
-
-LLVMValueRef add_shared_memory(Emitter *emitter, const char *name, int64_t bytes) {
-  LLVMTypeRef type = LLVMArrayType2(integer_type(emitter, 8), (uint64_t)bytes);
-  LLVMValueRef global = LLVMAddGlobalInAddressSpace(emitter->module, type, name, SHARED_SPACE);
-  LLVMSetInitializer(global, LLVMGetUndef(type));
-  LLVMSetLinkage(global, LLVMInternalLinkage);
-  LLVMSetAlignment(global, 16);
-  return global;
 }
 
 // Only memory that the launch asks for may pass 48 KiB.

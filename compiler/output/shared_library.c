@@ -1,4 +1,4 @@
-// .so files: the objects of host targets, the PTX of GPUs, and a table of them all.
+// .so files: the objects of host targets, the code of GPUs, and a table of them all.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -19,11 +19,6 @@ static const char *loaded_library(Arena *arena, const char *name) {
       dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? arena_format(arena, "%s", map->l_name) : NULL;
   dlclose(handle);
   return path;
-}
-
-static const char *find_lld(Arena *arena) {
-  const char *lld = find_program(arena, "ld.lld", LLVM_PROGRAM_DIRECTORY);
-  return lld ? lld : find_program(arena, "ld.lld", getenv("PATH"));
 }
 
 // Another family's libraries are not at hand, so an empty one of the same name stands in for libm.
@@ -108,7 +103,7 @@ bool package_shared_library(Arena *arena, Diagnostics *diagnostics, const Build 
   const Target *host;
   if (!find_host(diagnostics, builds, count, &host)) return false;
   for (int index = 0; index < count; index++) {
-    if (builds[index].target->code != CODE_NVPTX)
+    if (!is_gpu_code(builds[index].target))
       APPEND(arena, images, add_host_image(arena, &builds[index], &run));
     else if (!add_gpu_images(arena, diagnostics, &builds[index], &images))
       return false;
