@@ -19,6 +19,8 @@ With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs w
                                run those modules on a GPU; builds and installs nothing
   test-amd [PYTEST OPTIONS]    run the kernels' tests on the first AMD GPU, and time the examples
   bench [OPTIONS] [NAME ...]   time workloads beside their peers; builds and installs nothing
+  bench-cpu [OPTIONS] [NAME ...]
+                               the same on the CPU, beside NumPy and PyTorch
   bench-report JSON [--chart SVG]
                                print the tables of a saved run, and draw its chart
   lint                         clang-format, clang-tidy, ruff, mypy and shellcheck
@@ -77,6 +79,7 @@ test_quick() {
 
 test_long() {
   need_packages clang-22 libclang-rt-22-dev # for the fuzzers
+  need_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
   need_amd_libraries
   build_for_tests
   run_tests long --long -m long "$@"
@@ -124,6 +127,7 @@ case $command in
   test-gpu) test_gpu "$@" ;;
   test-amd) test_amd "$@" ;;
   bench) python3 -m tests.bench.run "$@" ;;
+  bench-cpu) python3 -m tests.bench.cpu "$@" ;;
   bench-report)
     need_python
     python3 -m tests.bench.report "$@"

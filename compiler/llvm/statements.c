@@ -1,4 +1,5 @@
 // Turns the structured statements of a stage into basic blocks.
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 #include "compiler/llvm/lower.h"
@@ -15,13 +16,34 @@ static LLVMValueRef emit_nested(Emitter *emitter, const Region *region) {
 
 void emit_region(Emitter *emitter, const Region *region) { emit_nested(emitter, region); }
 
+static LLVMMetadataRef loop_option(Emitter *emitter, const char *name, LLVMValueRef value_or_null) {
+  LLVMMetadataRef parts[] = {LLVMMDStringInContext2(emitter->context, name, strlen(name)),
+                             value_or_null ? LLVMValueAsMetadata(value_or_null) : NULL};
+  return LLVMMDNodeInContext2(emitter->context, parts, value_or_null ? 2 : 1);
+}
+
+// A CPU's lane loop becomes one iteration on vectors, which unrolling it first would prevent.
+static void mark_lanes(Emitter *emitter, LLVMValueRef branch, int64_t lanes) {
+  LLVMMetadataRef options[] = {
+      LLVMTemporaryMDNode(emitter->context, NULL, 0),
+      loop_option(emitter, "llvm.loop.unroll.disable", NULL),
+      loop_option(emitter, "llvm.loop.vectorize.enable", LLVMConstAllOnes(emitter->i1)),
+      loop_option(emitter, "llvm.loop.vectorize.width", constant_i32(emitter, lanes)),
+      loop_option(emitter, "llvm.loop.interleave.count", constant_i32(emitter, 1))};
+  LLVMMetadataRef node = LLVMMDNodeInContext2(emitter->context, options, COUNT_OF(options));
+  LLVMMetadataReplaceAllUsesWith(options[0], node);
+  set_metadata(emitter, branch, "llvm.loop", node);
+}
+
 // On a GPU the passes have done all the unrolling that is wanted.
-static void mark_back_edge(Emitter *emitter, LLVMValueRef branch) {
-  if (emitter->machine->unrolls_loops) return;
-  const char *name = "llvm.loop.unroll.disable";
-  LLVMMetadataRef option = LLVMMDStringInContext2(emitter->context, name, strlen(name));
-  set_metadata(emitter, branch, "llvm.loop",
-               self_metadata(emitter, LLVMMDNodeInContext2(emitter->context, &option, 1)));
+static void mark_back_edge(Emitter *emitter, const Node *loop, LLVMValueRef branch) {
+  bool is_cpu_for = emitter->target->level == LEVEL_LOOPS && loop->operation == IR_FOR;
+  if (is_cpu_for && loop->loop->runs == RUNS_AS_AXIS) {
+    mark_lanes(emitter, branch, integer_of(loop->operands[1]));
+  } else if (!emitter->machine->unrolls_loops || (is_cpu_for && loop->loop->unroll == 1)) {
+    set_metadata(emitter, branch, "llvm.loop",
+                 self_metadata(emitter, loop_option(emitter, "llvm.loop.unroll.disable", NULL)));
+  }
 }
 
 // Whether an iterator can take the step that passes its end.
@@ -70,7 +92,7 @@ static void emit_for(Emitter *emitter, const Node *loop) {
   }
   add_incoming(iterator, first, entry);
   add_incoming(iterator, next, current_block(emitter));
-  mark_back_edge(emitter, LLVMBuildCondBr(emitter->builder, goes_on, body, after));
+  mark_back_edge(emitter, loop, LLVMBuildCondBr(emitter->builder, goes_on, body, after));
   continue_in(emitter, after);
 }
 
@@ -87,7 +109,7 @@ static void emit_while(Emitter *emitter, const Node *loop) {
   continue_in(emitter, body);
   emit_statements(emitter, loop->regions[1]);
   pop_scope(emitter);
-  mark_back_edge(emitter, LLVMBuildBr(emitter->builder, test));
+  mark_back_edge(emitter, loop, LLVMBuildBr(emitter->builder, test));
   continue_in(emitter, after);
 }
 
@@ -169,9 +191,17 @@ static void allow_reordering(Emitter *emitter, const Node *store) {
   LLVMSetFastMathFlags(step, LLVMGetFastMathFlags(step) | LLVMFastMathAllowReassoc);
 }
 
+// A CPU's vectors should not straddle cache lines.
+static LLVMValueRef emit_aligned_array(Emitter *emitter, Node *array) {
+  LLVMValueRef memory = emit_array(emitter, array);
+  if (emitter->target->level == LEVEL_LOOPS && !is_integer_constant(buffer_extent(array, 0), 1))
+    LLVMSetAlignment(memory, (unsigned)emitter->target->widest_access);
+  return memory;
+}
+
 static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
   switch (statement->operation) {
-    case IR_ARRAY: return emit_array(emitter, statement);
+    case IR_ARRAY: return emit_aligned_array(emitter, statement);
     case IR_LOAD: return emit_load(emitter, statement);
     case IR_LOAD_WIDE: return emit_load_wide(emitter, statement);
     case IR_ATOMIC: return emit_atomic(emitter, statement);
