@@ -20,8 +20,9 @@ typedef struct {
   const char *failure;  // what LLVM reported, or NULL
 } Generated;
 
-// Before the code of each target, while none is being generated.
-void prepare_code_generation(const Target *target);
+// Before the code of each target, while none is being generated. With `verifies`, LLVM checks the
+// machine code for AMD GPUs after each of its passes, and aborts if it is broken.
+void prepare_code_generation(const Target *target, bool verifies);
 
 // Some stages of one configuration, from the first-th. It changes only `arena`, so it can run on
 // several threads. Expressions nest as deep as a program is long: give it a large stack.

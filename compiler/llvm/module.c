@@ -23,14 +23,21 @@ static Recipe recipe_for(const Target *target) {
 
 // LLVM's options are global. Its two strength reductions take most of the time on unrolled GPU
 // code, and leave it needing more registers as often as fewer.
-static void set_options(const Target *target) {
-  const char *options[] = {"tilec", "-opt-disable=slsr",
-                           is_gpu_code(target) ? "-disable-lsr=true" : "-disable-lsr=false"};
+//
+// For AMD, once two tests of one uniform comparison are merged, LLVM 22 deletes the one that is
+// left, and a `min` that reads its flag goes wrong (llvm-project issue 215745).
+static void set_options(const Target *target, bool verifies) {
+  bool is_amd = target->code == CODE_AMDGPU;
+  const char *options[] = {
+      "tilec", "-opt-disable=slsr",
+      is_gpu_code(target) ? "-disable-lsr=true" : "-disable-lsr=false",
+      is_amd ? "-disable-machine-cse=true" : "-disable-machine-cse=false",
+      is_amd && verifies ? "-verify-machineinstrs=true" : "-verify-machineinstrs=false"};
   LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
 }
 
-void prepare_code_generation(const Target *target) {
-  set_options(target);
+void prepare_code_generation(const Target *target, bool verifies) {
+  set_options(target, verifies);
   prepare_gpus();
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();

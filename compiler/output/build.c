@@ -118,7 +118,7 @@ static const char *join_pieces(Arena *arena, const Work *work, int *next, Bytes 
 }
 
 bool make_build(Arena *arena, Diagnostics *diagnostics, const Target *target,
-                const Kernels *kernels, CodeForm form, Build *build) {
+                const Kernels *kernels, CodeForm form, bool verifies, Build *build) {
   *build = (Build){.target = target};
   for (int first = 0; first < kernels->count;)
     first = keep_specialization(arena, diagnostics, kernels, first, build);
@@ -127,7 +127,7 @@ bool make_build(Arena *arena, Diagnostics *diagnostics, const Target *target,
   int count = build->units.count;
   Work work = {.build = build, .form = form};
   for (int unit = 0; unit < count; unit++) add_pieces(arena, &work, unit);
-  prepare_code_generation(target);
+  prepare_code_generation(target, verifies);
   run_on_threads(generate_piece, &work, work.pieces.count);
   build->code = NEW_ARRAY(arena, Bytes, count);
   for (int unit = 0, next = 0; unit < count; unit++) {

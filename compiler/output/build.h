@@ -18,7 +18,7 @@ typedef struct {
 
 // From kernels that the passes have finished with. False once an error is reported.
 bool make_build(Arena *arena, Diagnostics *diagnostics, const Target *target,
-                const Kernels *kernels, CodeForm form, Build *build);
+                const Kernels *kernels, CodeForm form, bool verifies, Build *build);
 int specialization_end(const Kernels *kernels, int first);  // where the next one starts
 
 #endif

@@ -91,7 +91,8 @@ static bool build_target(Command *command, const Target *target, Build *build) {
   }
   if (!options->output && !options->dump_manifest) return true;
   CodeForm form = options->format ? options->format->form : FORM_MACHINE;
-  if (!make_build(command->arena, command->diagnostics, target, &kernels, form, build))
+  if (!make_build(command->arena, command->diagnostics, target, &kernels, form, options->verify,
+                  build))
     return false;
   build->orders = orders;
   build->rules = rules;

@@ -123,6 +123,11 @@ def test_results_lie_where_amd_says(arch, places):
     assert {(coordinate("n", *at), coordinate("m", *at)): at for at in places.values()} == places
 
 
+def test_a_minimum_keeps_the_flag_that_a_branch_shares():
+    """LLVM would delete the instruction that sets it, and dns would write past its last rows."""
+    assert "_cselect" in disassembly(code_object("dns", "gfx942"))  # --verify checks each flag
+
+
 @pytest.mark.parametrize(("output", "arch"), [("a.hsaco", "sm_80"), ("a.ptx", "gfx942")])
 def test_a_file_of_one_vendor_refuses_the_other(tmp_path, output, arch):
     result = run(TILEC, EXAMPLE_SOURCES["axpy"], "--arch", arch, "-o", tmp_path / output)

@@ -91,7 +91,7 @@ static Bytes package(Workbench *bench, const char *target, const char *extension
   Build built;
   Bytes file;
   if (!make_build(bench->arena, diagnostics, find_target(bench->arena, target), &kernels,
-                  FORM_MACHINE, &built) ||
+                  FORM_MACHINE, true, &built) ||
       !find_format(extension)->package(bench->arena, diagnostics, &built, 1, &file))
     abort();
   return file;
