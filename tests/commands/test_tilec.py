@@ -57,7 +57,7 @@ def test_help_and_version():
         ("scale.tile --fast", "unknown option '--fast'"),
         ("scale.tile -o", "'-o' needs a value"),
         ("scale.tile -o a.ptx -o b.ptx", "given twice"),
-        ("scale.tile -o scale.hsaco", "not supported"),
+        ("scale.tile -o scale.spv", "not supported"),
         ("scale.tile -o scale.tile", "not supported"),
         ("scale.tile --arch sm_81", "sm_80, sm_86"),
         ("scale.tile --arch sm_80,", "target ''"),
