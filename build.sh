@@ -73,7 +73,8 @@ test_quick() {
   build_for_tests
   run_tests release "$@"
   build "$TILE_BUILD/sanitize" -DTILE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
-  TILE_BUILD=$TILE_BUILD/sanitize run_tests sanitize tests/unit tests/language "$@"
+  # Only tests that run commands: Python cannot load a sanitised library.
+  TILE_BUILD=$TILE_BUILD/sanitize run_tests sanitize tests/unit tests/language/test_files.py "$@"
   summarise
 }
 
