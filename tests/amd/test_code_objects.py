@@ -73,6 +73,7 @@ SPILLING = {  # docs/amd.md
     "linear_gelu": ("gfx1100", "gfx1201"),
     "matmul_f8": ("gfx1100", "gfx1201"),
     "conv2d": ("gfx1100",),
+    "cross_entropy": ("gfx90a",),
 }
 
 
