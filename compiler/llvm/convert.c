@@ -141,8 +141,8 @@ static LLVMValueRef round_to_odd_f32(Emitter *emitter, const Node *from, LLVMVal
 
 static LLVMValueRef emit_saturating(Emitter *emitter, LLVMValueRef value, LLVMTypeRef integer,
                                     bool has_sign) {
-  return emit_cast_intrinsic(emitter, has_sign ? "llvm.fptosi.sat" : "llvm.fptoui.sat", value,
-                             integer);
+  return emit_mixed_intrinsic(emitter, has_sign ? "llvm.fptosi.sat" : "llvm.fptoui.sat", integer,
+                              &value, 1);
 }
 
 static bool is_small(const Node *integer) {

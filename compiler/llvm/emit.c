@@ -170,11 +170,6 @@ LLVMValueRef emit_mixed_intrinsic(Emitter *emitter, const char *name, LLVMTypeRe
                        (unsigned)count);
 }
 
-LLVMValueRef emit_cast_intrinsic(Emitter *emitter, const char *name, LLVMValueRef operand,
-                                 LLVMTypeRef result) {
-  return emit_mixed_intrinsic(emitter, name, result, &operand, 1);
-}
-
 LLVMValueRef emit_call(Emitter *emitter, const char *name, LLVMTypeRef result, ...) {
   LLVMValueRef arguments[MAX_ARGUMENTS];
   va_list list;

@@ -130,8 +130,6 @@ LLVMValueRef emit_call(Emitter *emitter, const char *name, LLVMTypeRef result, .
 // Its two free types are those of its result and its first argument.
 LLVMValueRef emit_mixed_intrinsic(Emitter *emitter, const char *name, LLVMTypeRef result,
                                   LLVMValueRef *arguments, int count);
-LLVMValueRef emit_cast_intrinsic(Emitter *emitter, const char *name, LLVMValueRef operand,
-                                 LLVMTypeRef result);
 LLVMValueRef emit_unary_intrinsic(Emitter *emitter, const char *name, LLVMValueRef operand);
 LLVMValueRef emit_binary_intrinsic(Emitter *emitter, const char *name, LLVMValueRef left,
                                    LLVMValueRef right);

@@ -16,7 +16,6 @@ enum {
   MOST_KEPT = 224,  // registers of accumulators and held factors
 };
 
-static int round_up(int64_t value, int grain) { return (int)((value + grain - 1) / grain * grain); }
 static int share_of(int64_t value, int parts, int grain) {
   return round_up((value + parts - 1) / parts, grain);
 }

@@ -23,8 +23,6 @@ Node *declare_panels(Builder *builder, const Buffer *buffer, int slots) {
   return build_array(builder, buffer, &extent);
 }
 
-static int round_up(int value, int grain) { return (value + grain - 1) / grain * grain; }
-
 static int reduced_depth(const Design *design, const Step *step) {
   int depth = (int)loop_bound(step->contraction.reduced);
   if (step->product->is_held) {
