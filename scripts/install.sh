@@ -55,13 +55,23 @@ need_build_tools() {
     libisl-dev libcunit1-dev libzstd-dev zlib1g-dev
 }
 
+# PyPI's PyTorch brings gigabytes of CUDA, so only conda-forge's build for the CPU is installed.
+# Without it, the tests that need PyTorch are skipped.
+make_environment() {
+  if command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$1" -c conda-forge python=3.11 pip 'pytorch-cpu=2.13'
+  else
+    need_packages python3-venv
+    python3 -m venv "$1"
+  fi
+}
+
 # Puts a Python with the tests' packages first on PATH.
 need_python() {
   local venv=$TILE_BUILD/venv
   if ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
-    need_packages python3-venv
     say "installing tests/requirements.txt into $venv"
-    python3 -m venv "$venv"
+    [[ -x $venv/bin/python ]] || make_environment "$venv"
     "$venv/bin/python" -m pip install -q --disable-pip-version-check -r tests/requirements.txt
     cp tests/requirements.txt "$venv/requirements.txt"
   fi
