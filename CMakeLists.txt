@@ -32,6 +32,12 @@ add_subdirectory(lang)
 add_subdirectory(compiler)
 add_subdirectory(runtime)
 
+# The names that the installed package gives, so that the examples read as a user's project would.
+add_executable(tilec::tilec ALIAS tilec)
+add_library(tilec::tilert ALIAS tilert)
+include(scripts/release/tile_add_kernels.cmake)
+add_subdirectory(examples EXCLUDE_FROM_ALL)
+
 option(TILE_TESTS "Build the unit tests, which need CUnit" ON)
 if(TILE_TESTS)
   add_subdirectory(tests)

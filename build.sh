@@ -12,6 +12,7 @@ usage: ./build.sh [COMMAND]
 With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs what is missing.
 
   demo                         compile argmax, and run it on MNIST logits
+  examples                     build the applications into build/examples
   test [PYTEST OPTIONS]        the tests that need no GPU, then some again under ASan and UBSan
   test-long [PYTEST OPTIONS]   20,000 generated programs, and the huge grids and tensors
   test-gpu --prepare           compile the GPU tests' modules into build/prebuilt
@@ -44,8 +45,13 @@ build() {
   cmake --build "$1" --parallel "$(nproc)"
 }
 
-build_for_tests() {
+build_examples() {
   build "$TILE_BUILD"
+  cmake --build "$TILE_BUILD" --parallel "$(nproc)" --target examples "$@"
+}
+
+build_for_tests() {
+  build_examples
   need_python
   need_ptxas
   rm -rf "$reports"
@@ -107,7 +113,7 @@ test_amd() {
 
 lint() {
   need_packages git clang-format-14 clang-tidy-14 shellcheck
-  build "$TILE_BUILD" # for the compilation database and the generated headers
+  build_examples embedding_programs # for the compilation database and the generated headers
   need_python
   scripts/lint.sh
 }
@@ -123,6 +129,7 @@ case $command in
     build "$TILE_BUILD"
     examples/demo.sh
     ;;
+  examples) build_examples ;;
   test) test_quick "$@" ;;
   test-long) test_long "$@" ;;
   test-gpu) test_gpu "$@" ;;

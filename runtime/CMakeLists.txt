@@ -41,6 +41,10 @@ add_custom_command(OUTPUT ${single_file}
                    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
                    DEPENDS single_file.cmake ${library_sources} ${library_headers})
 add_custom_target(tilert_header ALL DEPENDS ${single_file})
+foreach(library tilert tilert_shared)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+  add_dependencies(${library} tilert_header)
+endforeach()
 
 # All of tilerun but `main`, which the unit tests and the fuzzers link too.
 file(GLOB tilerun_sources CONFIGURE_DEPENDS tilerun/*.c)

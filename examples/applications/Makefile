@@ -13,8 +13,9 @@ $(OUT)/argmax: $(OUT)/argmax.o
 $(OUT)/overlap: $(OUT)/logistic.o
 $(OUT)/jacobi_graph: $(OUT)/jacobi.o
 
+# Each is one source file, which holds the runtime too.
 $(OUT)/%: %.c common.h
-	$(CC) $(CFLAGS) -I$(BUILD)/include -I$(OUT) $< $(filter %.o,$^) -o $@
+	$(CC) $(CFLAGS) -DTILERT_IMPLEMENTATION -I$(BUILD)/include -I$(OUT) $< $(filter %.o,$^) -o $@
 
 $(OUT)/%.o: %.tile
 	@mkdir -p $(OUT)

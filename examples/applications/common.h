@@ -1,8 +1,7 @@
-// What the applications share. Each is one source file, so each holds the runtime too.
+// What the applications share.
 #ifndef EXAMPLES_APPLICATIONS_COMMON_H
 #define EXAMPLES_APPLICATIONS_COMMON_H
 
-#define TILERT_IMPLEMENTATION
 #include "tilert.h"
 
 // After tilert.h, which asks the C library for its GNU functions.
