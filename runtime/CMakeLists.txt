@@ -55,3 +55,8 @@ target_link_libraries(tilerun_parts PUBLIC tilert m)
 
 add_executable(tilerun tilerun/main.c)
 target_link_libraries(tilerun PRIVATE tilerun_parts)
+
+option(TILE_PYTHON "Build the Python package's extension" ON)
+if(TILE_PYTHON AND NOT TILE_SANITIZE)
+  add_subdirectory(python)
+endif()

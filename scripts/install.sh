@@ -28,6 +28,7 @@ has_package() {
     libcunit1-dev) has_header CUnit/CUnit.h ;;
     libzstd-dev) has_header zstd.h ;;
     zlib1g-dev) has_header zlib.h ;;
+    python3-dev) [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ;;
     python3-venv) python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1
@@ -52,7 +53,7 @@ need_packages() {
 
 need_build_tools() {
   need_packages build-essential cmake ninja-build flex bison llvm-22-dev lld-22 libclc-22 \
-    libisl-dev libcunit1-dev libzstd-dev zlib1g-dev
+    libisl-dev libcunit1-dev libzstd-dev zlib1g-dev python3-dev
 }
 
 # PyPI's PyTorch brings gigabytes of CUDA, so only conda-forge's build for the CPU is installed.

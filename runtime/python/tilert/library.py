@@ -120,7 +120,8 @@ OTHER_FUNCTIONS = {
 
 
 def library_path() -> Path:
-    """TILERT_LIBRARY, or the file beside this package, or the one built in its checkout."""
+    """TILERT_LIBRARY, or the file in this package's folder, or the one built in its checkout.
+    _tilert.abi3.so and tilec are looked for in that folder too."""
     if named := os.environ.get("TILERT_LIBRARY"):
         return Path(named)
     package = Path(__file__).resolve().parent
