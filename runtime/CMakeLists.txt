@@ -9,8 +9,16 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   set(cold_sources ${library_sources})
   list(FILTER cold_sources EXCLUDE REGEX "/(launch|prepared|plan|program)\\.c$")
   include(CheckCCompilerFlag)
-  check_c_compiler_flag(-Oz HAS_OZ)
-  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<IF:$<BOOL:${HAS_OZ}>,-Oz,-Os>)
+  # Each of these makes GCC's code smaller than -Os alone does; other compilers lack some.
+  set(small -Os)
+  foreach(flag -malign-data=abi -fno-caller-saves -fno-move-loop-invariants -Oz)
+    string(MAKE_C_IDENTIFIER "HAS${flag}" is_known)
+    check_c_compiler_flag("-Werror ${flag}" ${is_known})
+    if(${is_known})
+      list(APPEND small ${flag})
+    endif()
+  endforeach()
+  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS "${small}")
   set_source_files_properties(gpu.c cuda.c PROPERTIES COMPILE_OPTIONS -Os)
   target_compile_options(tilert_objects PRIVATE -fno-asynchronous-unwind-tables -fno-plt
                                                 -ffunction-sections -fdata-sections)
@@ -27,10 +35,11 @@ target_link_options(tilert_shared PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic -Wl,-z,
 set_target_properties(tilert_shared PROPERTIES OUTPUT_NAME tilert)
 
 # GNU ld pads the file by up to a page, to align what is read-only after relocation; lld does not.
+# The start files serve only constructors and unloading, and the library has neither.
 if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT TILE_SANITIZE)
   execute_process(COMMAND ${LLVM_CONFIG} --bindir OUTPUT_VARIABLE lld_folder
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
-  target_link_options(tilert_shared PRIVATE -B${lld_folder} -fuse-ld=lld
+  target_link_options(tilert_shared PRIVATE -B${lld_folder} -fuse-ld=lld -nostartfiles
                       -Wl,-O2,--gc-sections,--no-rosegment)
 endif()
 

@@ -31,11 +31,8 @@ typedef struct Vendor Vendor;
 typedef tilert_status Comparer(tilert_device *device, void *stream, Comparison *comparison);
 
 typedef struct {
-  const char *name;  // as `--device` and the manifest spell it; a GPU has its vendor's
-  bool is_timed;     // launches are worth tuning
-
-  // Fills in `properties` and `driver`. `variant` is what follows the colon, or NULL. `close`
-  // follows even a failure.
+  // Fills in `properties`, `driver` and `is_timed`. `variant` is what follows the colon, or NULL.
+  // `close` follows even a failure.
   tilert_status (*open)(tilert_device *device, const char *variant, void *context);
   void (*close)(tilert_device *device);
 
@@ -93,6 +90,6 @@ typedef struct {
   tilert_status (*evict)(tilert_device *device, void *stream, void *memory, size_t bytes);
 } Backend;
 
-extern const Backend tilert_gpu_backend, tilert_cpu_backend, tilert_ref_backend, tilert_sim_backend;
+extern const Backend tilert_gpu_backend, tilert_host_backend;
 
 #endif

@@ -131,10 +131,10 @@ static bool solve_extent(Binder *binder, const Extent *extent, int64_t given, ui
   uint64_t open = extent->uses & *unknown;
   if (!(open & extent->affine) || (open & (open - 1))) return false;
   int input = binder->signature->sizes[__builtin_ctzll(open)].input;
-  __int128 base = extent_at(binder, extent, input, 0);
-  __int128 slope = extent_at(binder, extent, input, 1) - base;
+  uint64_t base = (uint64_t)extent_at(binder, extent, input, 0), rise = (uint64_t)given - base;
+  int64_t slope = (int64_t)((uint64_t)extent_at(binder, extent, input, 1) - base);
   if (slope == 0) return false;
-  set_input(binder, input, (uint64_t)((given - base) / slope));
+  set_input(binder, input, slope == -1 ? -rise : (uint64_t)((int64_t)rise / slope));
   *unknown &= ~open;
   return true;
 }

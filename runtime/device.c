@@ -13,16 +13,15 @@ static bool spells(const char *name, size_t length, const char *known) {
   return strlen(known) == length && memcmp(known, name, length) == 0;
 }
 
-static const Backend *find_backend(const char *name, size_t length, const Vendor **vendor) {
-  static const Backend *const hosts[] = {&tilert_cpu_backend, &tilert_ref_backend,
-                                         &tilert_sim_backend};
+static const char *find_kind(const char *name, size_t length, const Vendor **vendor) {
+  static const char hosts[][4] = {"cpu", "ref", "sim"};
   for (int i = 0; i < COUNT_OF(vendors); i++) {
     *vendor = vendors[i];
-    if (spells(name, length, vendors[i]->name)) return &tilert_gpu_backend;
+    if (spells(name, length, vendors[i]->name)) return vendors[i]->name;
   }
   *vendor = NULL;
   for (int i = 0; i < COUNT_OF(hosts); i++) {
-    if (spells(name, length, hosts[i]->name)) return hosts[i];
+    if (spells(name, length, hosts[i])) return hosts[i];
   }
   return NULL;
 }
@@ -30,7 +29,7 @@ static const Backend *find_backend(const char *name, size_t length, const Vendor
 tilert_status tilert_device_count(const char *backend, int *count) {
   *count = 0;
   const Vendor *vendor;
-  if (!backend || !find_backend(backend, strlen(backend), &vendor)) {
+  if (!backend || !find_kind(backend, strlen(backend), &vendor)) {
     return REFUSE("unknown back end; use cuda, hip or cpu");
   }
   *count = 1;
@@ -49,15 +48,15 @@ Place tilert_locate(const void *address) {
 static tilert_status create_device(const char *name, void *context, tilert_device **result) {
   size_t length = strcspn(name, ":");
   const Vendor *vendor;
-  const Backend *backend = find_backend(name, length, &vendor);
-  if (!backend) {
+  const char *kind = find_kind(name, length, &vendor);
+  if (!kind) {
     return REFUSE("unknown device '%s'; use auto, cpu, cuda:N, hip:N, ref or sim:ARCH", name);
   }
   tilert_device *device = calloc(1, sizeof *device);
   if (!device) return NO_HOST_MEMORY();
-  device->backend = backend;
+  const Backend *backend = device->backend = vendor ? &tilert_gpu_backend : &tilert_host_backend;
   device->vendor = vendor;
-  device->kind = vendor ? vendor->name : backend->name;
+  device->kind = kind;
   device->next_site = 1;
   const char *tunes = getenv("TILERT_TUNE");
   atomic_init(&device->tunes, !tunes || strcmp(tunes, "off") != 0);

@@ -112,6 +112,7 @@ static tilert_status gpu_open(tilert_device *device, const char *variant, void *
                 count);
   }
   TRY(gpu->vendor->open(device, variant ? (int)ordinal : -1, context));
+  device->is_timed = true;
   device->compare = gpu->vendor->compare;
   return ON_DEVICE(describe_gpu(gpu, &device->properties));
 }
@@ -428,7 +429,6 @@ static tilert_status gpu_evict(tilert_device *device, void *stream, void *memory
 }
 
 const Backend tilert_gpu_backend = {
-    .is_timed = true,
     .open = gpu_open,
     .close = gpu_close,
     .rate = gpu_rate,

@@ -1,4 +1,4 @@
-// The back ends that run on the host: `cpu` on a thread pool, `ref` and `sim` in one call.
+// The back end for the host: `cpu` runs on a thread pool, and `ref` and `sim` in one call.
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,10 +24,10 @@ int64_t tilert_nanoseconds(void) {
 
 static tilert_status describe_host(tilert_device *device, const char *variant, void *context,
                                    int processors) {
-  const char *backend = device->backend->name;
-  if (context) return REFUSE("device %s has no contexts", backend);
+  const char *kind = device->kind;
+  if (context) return REFUSE("device %s has no contexts", kind);
   tilert_properties *properties = &device->properties;
-  snprintf(properties->name, sizeof properties->name, variant ? "%s:%s" : "%s", backend, variant);
+  snprintf(properties->name, sizeof properties->name, variant ? "%s:%s" : "%s", kind, variant);
   memcpy(properties->arch, properties->name, sizeof properties->arch);
   tilert_describe_processor(properties->description, sizeof properties->description);
   properties->is_host = true;
@@ -43,6 +43,7 @@ static tilert_status cpu_open(tilert_device *device, const char *variant, void *
   bool knows = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
   int threads = knows ? CPU_COUNT(&allowed) : (int)sysconf(_SC_NPROCESSORS_ONLN);
   TRY(describe_host(device, NULL, context, threads));
+  device->is_timed = true;
   device->driver = tilert_create_pool(threads);
   return device->driver ? TILERT_OK : NO_HOST_MEMORY();
 }
@@ -60,6 +61,14 @@ static tilert_status sim_open(tilert_device *device, const char *variant, void *
   return describe_host(device, variant, context, SIMULATED_PROCESSORS);
 }
 
+static tilert_status host_open(tilert_device *device, const char *variant, void *context) {
+  if (strcmp(device->kind, "cpu") == 0) return cpu_open(device, variant, context);
+  if (strcmp(device->kind, "ref") == 0) return ref_open(device, variant, context);
+  return sim_open(device, variant, context);
+}
+
+static bool has_pool(const tilert_device *device) { return device->driver; }
+
 static void host_close(tilert_device *device) { tilert_destroy_pool(device->driver); }
 
 static int rate_features(const tilert_image *image, const Manifest *manifest) {
@@ -72,9 +81,7 @@ static int rate_features(const tilert_image *image, const Manifest *manifest) {
   return 1 + manifest->feature_count;
 }
 
-static int cpu_rate(const tilert_device *device, const tilert_image *image,
-                    const Manifest *manifest) {
-  (void)device;
+static int cpu_rate(const tilert_image *image, const Manifest *manifest) {
   const char *family = tilert_processor_family();
   if (strncmp(manifest->arch, family, strlen(family)) != 0)
     return FAIL(0, "this processor is %s", family);
@@ -89,6 +96,11 @@ static int serial_rate(const tilert_device *device, const tilert_image *image,
     return FAIL(0, "another variant");
   }
   return rate_features(image, manifest);
+}
+
+static int host_rate(const tilert_device *device, const tilert_image *image,
+                     const Manifest *manifest) {
+  return has_pool(device) ? cpu_rate(image, manifest) : serial_rate(device, image, manifest);
 }
 
 static tilert_status host_load(tilert_module *module, Configuration *configuration) {
@@ -116,24 +128,19 @@ static void host_release(tilert_device *device, MemoryKind kind, void *memory) {
   free(memory);
 }
 
-static tilert_status serial_launch(tilert_device *device, void *stream, Stage *stage,
-                                   int64_t blocks, uint64_t *arguments) {
+// A stage that was brief last time starts on the calling thread, in doubling pieces, and goes to
+// the pool if it turns out not to be brief now.
+static tilert_status host_launch(tilert_device *device, void *stream, Stage *stage, int64_t blocks,
+                                 uint64_t *arguments) {
   if (tilert_is_recording(device, stream)) {
     return tilert_add_command(device, stream, &(Command){.stage = stage, .blocks = blocks},
                               arguments);
   }
-  ((tilert_host_stage *)stage->function)(arguments, 0, blocks);
-  return TILERT_OK;
-}
-
-// A stage that was brief last time starts on the calling thread, in doubling pieces, and goes to
-// the pool if it turns out not to be brief now.
-static tilert_status cpu_launch(tilert_device *device, void *stream, Stage *stage, int64_t blocks,
-                                uint64_t *arguments) {
-  if (blocks == 1 || device->properties.processors == 1 || tilert_is_recording(device, stream)) {
-    return serial_launch(device, stream, stage, blocks, arguments);
-  }
   tilert_host_stage *function = (tilert_host_stage *)stage->function;
+  if (blocks == 1 || device->properties.processors == 1 || !has_pool(device)) {
+    function(arguments, 0, blocks);
+    return TILERT_OK;
+  }
   int64_t deadline = tilert_nanoseconds() + BRIEF_NANOSECONDS, done = 0;
   bool is_brief = atomic_load(&stage->was_brief);
   while (is_brief && done < blocks) {
@@ -199,27 +206,27 @@ static tilert_status host_elapsed(tilert_device *device, void *start, void *stop
   return TILERT_OK;
 }
 
-#define HOST_FUNCTIONS                                                                        \
-  .close = host_close, .load = host_load, .allocate = host_allocate, .release = host_release, \
-  .copy = host_copy, .zero = host_zero, .create_stream = host_create_mark,                    \
-  .destroy_stream = host_destroy_mark, .create_event = host_create_mark,                      \
-  .destroy_event = host_destroy_mark, .record = host_record, .follow = host_follow,           \
-  .elapsed = host_elapsed, .find_capture = tilert_find_recording,                             \
-  .watch_graph = tilert_watch_recording, .begin_capture = tilert_begin_recording,             \
-  .end_capture = tilert_end_recording, .destroy_part = tilert_destroy_recording,              \
-  .run_graph = tilert_replay
-
-const Backend tilert_cpu_backend = {
-    .name = "cpu",
-    .is_timed = true,
-    .open = cpu_open,
-    .rate = cpu_rate,
-    .launch = cpu_launch,
-    HOST_FUNCTIONS,
+const Backend tilert_host_backend = {
+    .open = host_open,
+    .close = host_close,
+    .rate = host_rate,
+    .load = host_load,
+    .allocate = host_allocate,
+    .release = host_release,
+    .launch = host_launch,
+    .copy = host_copy,
+    .zero = host_zero,
+    .create_stream = host_create_mark,
+    .destroy_stream = host_destroy_mark,
+    .create_event = host_create_mark,
+    .destroy_event = host_destroy_mark,
+    .record = host_record,
+    .follow = host_follow,
+    .elapsed = host_elapsed,
+    .find_capture = tilert_find_recording,
+    .watch_graph = tilert_watch_recording,
+    .begin_capture = tilert_begin_recording,
+    .end_capture = tilert_end_recording,
+    .destroy_part = tilert_destroy_recording,
+    .run_graph = tilert_replay,
 };
-
-const Backend tilert_ref_backend = {
-    .name = "ref", .open = ref_open, .rate = serial_rate, .launch = serial_launch, HOST_FUNCTIONS};
-
-const Backend tilert_sim_backend = {
-    .name = "sim", .open = sim_open, .rate = serial_rate, .launch = serial_launch, HOST_FUNCTIONS};

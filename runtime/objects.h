@@ -32,10 +32,11 @@ typedef struct {
 
 struct tilert_device {
   const Backend *backend;
-  const Vendor *vendor;  // NULL on the host
-  const char *kind;  // the vendor's or the back end's own name, so it may be compared by address
-  void *driver, *context;      // the back end's
-  Comparer *compare;           // NULL if results are compared on the host
+  const Vendor *vendor;    // NULL on the host
+  const char *kind;        // as `--device` and the manifest spell it; it may be compared by address
+  bool is_timed;           // launches are worth tuning
+  void *driver, *context;  // the back end's
+  Comparer *compare;       // NULL if results are compared on the host
   uint64_t outer_cache_bytes;  // of a cache behind the one that `properties` has
   tilert_properties properties;
   void *service_stream;  // prepares memory, outside any capture

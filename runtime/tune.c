@@ -154,7 +154,7 @@ tilert_status tilert_decide(const Run *run, const Call *call, Decision *decision
   tilert_device *device = run->stream->device;
   *decision = (Decision){tilert_recall_choice(call, false), .lasts = true};
   if (decision->configuration >= 0) return TILERT_OK;
-  bool tunes = device->backend->is_timed && atomic_load(&device->tunes);
+  bool tunes = device->is_timed && atomic_load(&device->tunes);
   bool may_tune = tunes && !run->capture.graph;
   decision->lasts = may_tune || !tunes;  // after a capture, a stopgap gives way to a race
   decision->configuration = tilert_recall_choice(call, !may_tune);
@@ -169,8 +169,7 @@ tilert_status tilert_time_configuration(const Run *run, const Call *call, int co
                                         double *microseconds) {
   tilert_device *device = run->stream->device;
   if (run->capture.graph) return FAIL(TILERT_CAPTURING, "a launch cannot be timed during capture");
-  if (!device->backend->is_timed)
-    return REFUSE("device %s is not for timing", device->properties.name);
+  if (!device->is_timed) return REFUSE("device %s is not for timing", device->properties.name);
   Candidate candidate = {.configuration = configuration};
   pthread_mutex_lock(&device->tuning_lock);
   tilert_status status = tilert_time_candidate(run->stream, call, &candidate);

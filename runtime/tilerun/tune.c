@@ -171,7 +171,7 @@ static void make_rules(const Tuner *tuner) {
 }
 
 static void require_tunable(const Session *session) {
-  if (!session->device->backend->is_timed)
+  if (!session->device->is_timed)
     WRONG_USAGE("device %s is not for timing", session->properties->name);
   const tilert_kernel *kernel;
   for (int i = 0; (kernel = tilert_module_kernel(session->module, i)); i++) {
