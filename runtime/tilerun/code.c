@@ -59,9 +59,10 @@ static int run_tilec(const Options *options, const char *path, const char *arch,
   char *tilec = find_tilec();
   const char *start[] = {tilec, path, "--arch", arch, "-o", output};
   size_t flag_count = (size_t)options->compiler_flag_count;
-  char **command = allocate_zeroed(COUNT_OF(start) + flag_count + 1, sizeof *command);
+  char **command = allocate_zeroed(COUNT_OF(start) + flag_count + 2, sizeof *command);
   memcpy(command, start, sizeof start);
   memcpy(command + COUNT_OF(start), options->compiler_flags, flag_count * sizeof *command);
+  if (options->debug) command[COUNT_OF(start) + flag_count] = "-g";
   int exit_status = run_program(command);
   free(command);
   free(tilec);

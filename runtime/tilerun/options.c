@@ -26,6 +26,7 @@ static const char help[] =
     "  --config N           use that configuration only; for tune, compare with it\n"
     "  --seed N             of the inputs that are not given\n"
     "  -DNAME=VALUE, -I DIR passed to tilec\n"
+    "  -g                   compile a source with line information, for debuggers\n"
     "run:\n"
     "  --save NAME=PATH     write a tensor as .npy\n"
     "  --expect NAME=VALUE  fail unless a tensor matches a .npy file or a literal\n"
@@ -181,6 +182,7 @@ static void apply_option(Options *options, int option, char *value) {
       tuning->search_above = count_in("search-above", value, INT_MAX);
       break;
     case OPTION_WARM_CACHE: tuning->keeps_cache_warm = true; break;
+    case 'g': options->debug = true; break;
     case 'o': set_output(options, value); break;
     case OPTION_ALL: options->times_all = true; break;
     case OPTION_CSV: set_format(options, FORMAT_CSV); break;
@@ -209,7 +211,7 @@ static void read_arguments(Options *options, int count, char **arguments) {
   static const struct option known[] = {LONG_OPTIONS(AS_GETOPT){0}};
   static const int commands[] = {LONG_OPTIONS(AS_COMMANDS)};
   for (int option, index;
-       (option = getopt_long(count, arguments, "-:D:I:o:", known, &index)) != -1;) {
+       (option = getopt_long(count, arguments, "-:D:I:o:g", known, &index)) != -1;) {
     if (option == ':') WRONG_USAGE("%s needs a value", arguments[optind - 1]);
     if (option == '?' && optopt >= COUNT_OF(commands)) WRONG_USAGE("unknown option '-%c'", optopt);
     if (option == '?')

@@ -35,7 +35,7 @@ typedef struct {
   double tolerance;
   tilert_tuning tuning;
   Format format;
-  bool tunes, times_all, no_canaries, random_results;
+  bool debug, tunes, times_all, no_canaries, random_results;
 } Options;
 
 Options parse_options(int count, char **arguments);  // ends the program for --help, or an error
