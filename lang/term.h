@@ -100,7 +100,15 @@ typedef struct {
 // clang-format on
 typedef enum { REDUCERS(AS_ENUMERATOR) REDUCER_FUNCTION } Reducer;
 
-typedef enum { ATOMIC_ADD, ATOMIC_MIN, ATOMIC_MAX, ATOMIC_EXCHANGE, ATOMIC_CAS } AtomicKind;
+typedef enum {
+  ATOMIC_ADD,
+  ATOMIC_MIN,
+  ATOMIC_MAX,
+  ATOMIC_EXCHANGE,
+  ATOMIC_LOAD,
+  ATOMIC_STORE,
+  ATOMIC_CAS
+} AtomicKind;
 
 // Each comment gives the fields that the kind uses, and then its operands in parentheses.
 typedef enum {

@@ -22,6 +22,7 @@ static const struct {
     {{COMBINE_EXCHANGE, 1, false, "exchange", NULL}, OPERATION_COUNT},
     {{COMBINE_COMPARE_EXCHANGE, 1, false, "compare_exchange", NULL}, OPERATION_COUNT},
     {{COMBINE_READ, 1, false, "read", NULL}, OPERATION_COUNT},
+    {{COMBINE_WRITE, 1, false, "write", NULL}, OPERATION_COUNT},
 };
 
 const Combiner *builtin_combiner(CombineKind kind) { return &builtins[kind].combiner; }

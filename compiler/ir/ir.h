@@ -95,6 +95,7 @@ typedef enum {
   COMBINE_EXCHANGE,          // atomics only
   COMBINE_COMPARE_EXCHANGE,  // atomics only: expected, then new; compares bits
   COMBINE_READ,              // atomics only: ignores its value, and changes nothing
+  COMBINE_WRITE,             // atomics only: an exchange whose result nothing uses
 } CombineKind;
 
 // `accumulate` has n buffers, the indices that they share, and n values. It means

@@ -61,7 +61,7 @@ static LLVMValueRef load_bits(Emitter *emitter, const Update *update) {
   return LLVMBuildLoad2(emitter->builder, type, update->pointer, "");
 }
 
-// Each of the next six gives the element's old bits.
+// Each of the next seven gives the element's old bits.
 static LLVMValueRef update_alone(Emitter *emitter, const Update *update) {
   LLVMValueRef old = load_bits(emitter, update);
   LLVMBuildStore(emitter->builder, updated_bits(emitter, update, old), update->pointer);
@@ -81,6 +81,14 @@ static LLVMValueRef read_bits(Emitter *emitter, const Update *update) {
   LLVMSetOrdering(bits, LLVMAtomicOrderingMonotonic);
   LLVMSetAtomicSyncScopeID(bits, update->scope);
   return bits;
+}
+
+static LLVMValueRef write_bits(Emitter *emitter, const Update *update) {
+  LLVMValueRef bits = to_bits(emitter, update, update->operand);
+  LLVMValueRef store = LLVMBuildStore(emitter->builder, bits, update->pointer);
+  LLVMSetOrdering(store, LLVMAtomicOrderingMonotonic);
+  LLVMSetAtomicSyncScopeID(store, update->scope);
+  return LLVMGetPoison(LLVMTypeOf(bits));
 }
 
 // It writes nothing if nothing would change, which spares a contended `min` or `max` most swaps.
@@ -143,6 +151,7 @@ static bool find_instruction(const Update *update, LLVMAtomicRMWBinOp *how) {
 
 static LLVMValueRef update_bits(Emitter *emitter, const Update *update, Space space) {
   if (update->kind == COMBINE_READ) return read_bits(emitter, update);
+  if (update->kind == COMBINE_WRITE) return write_bits(emitter, update);
   if (space == SPACE_PRIVATE || emitter->target->level == LEVEL_MEANING)
     return update_alone(emitter, update);
   if (update->kind == COMBINE_COMPARE_EXCHANGE) {

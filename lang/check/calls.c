@@ -118,16 +118,17 @@ static const Term *check_assert(Checker *checker, const Syntax *call) {
   return with_operand(checker, assertion, check_condition(checker, condition));
 }
 
-static const char *const atomic_names[] = {[ATOMIC_ADD] = "atomic_add",
-                                           [ATOMIC_MIN] = "atomic_min",
-                                           [ATOMIC_MAX] = "atomic_max",
-                                           [ATOMIC_EXCHANGE] = "atomic_exchange",
-                                           [ATOMIC_CAS] = "atomic_cas"};
+static const char *const atomic_names[] = {
+    [ATOMIC_ADD] = "atomic_add",   [ATOMIC_MIN] = "atomic_min",
+    [ATOMIC_MAX] = "atomic_max",   [ATOMIC_EXCHANGE] = "atomic_exchange",
+    [ATOMIC_LOAD] = "atomic_load", [ATOMIC_STORE] = "atomic_store",
+    [ATOMIC_CAS] = "atomic_cas"};
 
 static const Term *check_atomic(Checker *checker, const Syntax *call) {
   AtomicKind kind = ATOMIC_ADD;
   while (kind < ATOMIC_CAS && !same_name(call->name->text, atomic_names[kind])) kind++;
-  if (!has_arguments(checker, call, kind == ATOMIC_CAS ? 3 : 2)) return NULL;
+  if (!has_arguments(checker, call, kind == ATOMIC_CAS ? 3 : kind == ATOMIC_LOAD ? 1 : 2))
+    return NULL;
   const Term *place = check_element(checker, call->items.items[0]);
   if (!place || !require_writable(checker, place)) return NULL;
   if (place->symbol->in_loop) {
@@ -140,7 +141,8 @@ static const Term *check_atomic(Checker *checker, const Syntax *call) {
                 type_words(checker, place->type));
   }
   ValueType type = read_type(checker, place->type);
-  Term *atomic = with_operand(checker, new_term(checker, TERM_ATOMIC, call->span, type), place);
+  ValueType given = kind == ATOMIC_STORE ? NO_VALUE : type;
+  Term *atomic = with_operand(checker, new_term(checker, TERM_ATOMIC, call->span, given), place);
   atomic->atomic = kind;
   atomic->has_effects = true;
   for (int i = 1; i < call->items.count; i++) {
@@ -158,20 +160,23 @@ static const Term *refuse_range(Checker *checker, const Syntax *call) {
 static const struct {
   const char *name;
   const Term *(*check)(Checker *checker, const Syntax *call);
+  bool gives_way;  // to a function of the program's: programs had the name before the language
 } builtins[] = {
-    {"bitcast", check_bitcast},
-    {"pad", check_pad},
-    {"edge", check_edge},
-    {"present", check_present},
-    {"print", check_print},
-    {"assert", check_assert},
-    {"atomic_add", check_atomic},
-    {"atomic_min", check_atomic},
-    {"atomic_max", check_atomic},
-    {"atomic_cas", check_atomic},
-    {"atomic_exchange", check_atomic},
-    {"tiles", refuse_range},
-    {"reverse", refuse_range},
+    {"bitcast", check_bitcast, false},
+    {"pad", check_pad, false},
+    {"edge", check_edge, false},
+    {"present", check_present, false},
+    {"print", check_print, false},
+    {"assert", check_assert, false},
+    {"atomic_add", check_atomic, false},
+    {"atomic_min", check_atomic, false},
+    {"atomic_max", check_atomic, false},
+    {"atomic_cas", check_atomic, false},
+    {"atomic_exchange", check_atomic, false},
+    {"atomic_load", check_atomic, true},
+    {"atomic_store", check_atomic, true},
+    {"tiles", refuse_range, false},
+    {"reverse", refuse_range, false},
 };
 
 static int builtin_named(const char *name) {
@@ -182,8 +187,9 @@ static int builtin_named(const char *name) {
 }
 
 bool is_builtin_name(const char *name) {
-  return builtin_named(name) >= 0 || operator_named(name) || type_named(name) ||
-         reducer_named(name) != REDUCER_FUNCTION;
+  int builtin = builtin_named(name);
+  return (builtin >= 0 && !builtins[builtin].gives_way) || operator_named(name) ||
+         type_named(name) || reducer_named(name) != REDUCER_FUNCTION;
 }
 
 static void *report_unknown_function(Checker *checker, const Syntax *name) {
@@ -274,7 +280,9 @@ const Term *check_call(Checker *checker, const Syntax *call) {
   Type type = find_type(checker, name);
   if (type) return check_cast(checker, call, type);
   int builtin = builtin_named(name);
-  if (builtin >= 0) return builtins[builtin].check(checker, call);
+  if (builtin >= 0 &&
+      !(builtins[builtin].gives_way && find_name(&checker->globals->functions, name)))
+    return builtins[builtin].check(checker, call);
   if (reducer_named(name) == REDUCER_FUNCTION) return check_function_call(checker, call);
   return fail(checker, call->span, "'%s' is a reduction, and is written %s(x[i] for i in N)", name,
               name);

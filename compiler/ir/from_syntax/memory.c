@@ -148,6 +148,8 @@ Nodes lower_atomic(Lowering *lowering, const Term *term) {
                                       [ATOMIC_MIN] = COMBINE_MIN,
                                       [ATOMIC_MAX] = COMBINE_MAX,
                                       [ATOMIC_EXCHANGE] = COMBINE_EXCHANGE,
+                                      [ATOMIC_LOAD] = COMBINE_READ,
+                                      [ATOMIC_STORE] = COMBINE_WRITE,
                                       [ATOMIC_CAS] = COMBINE_COMPARE_EXCHANGE};
   const Term *place = operand_of(term, 0);
   View view = lower_place(lowering, place);
@@ -155,8 +157,10 @@ Nodes lower_atomic(Lowering *lowering, const Term *term) {
   for (int i = 1; i < term->operands.count; i++)
     values[i - 1] = lower_scalar(lowering, operand_of(term, i));
   if (!view.buffers.count) return load_view(lowering, &view, term->type, place->span);
-  return only(lowering, build_atomic(at(lowering, place->span), kinds[term->atomic],
-                                     view.buffers.items[0], view.positions, values));
+  if (!values[0]) values[0] = make_constant(lowering->kernel, scalar_of(term), 0);
+  Node *old = build_atomic(at(lowering, place->span), kinds[term->atomic], view.buffers.items[0],
+                           view.positions, values);
+  return term->type.count ? only(lowering, old) : (Nodes){0};
 }
 
 void lower_assignment(Lowering *lowering, const Term *term) {

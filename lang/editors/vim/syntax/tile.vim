@@ -14,7 +14,7 @@ syntax match tileBuiltin /\v<(abs|min|max|clamp|mod|cdiv|next_pow2|popcount|clz|
 syntax match tileBuiltin /\v<(floor|ceil|round|trunc|fma|sqrt|rsqrt|exp|exp2|expm1|log|log2|log1p)\ze\s*\(/
 syntax match tileBuiltin /\v<(pow|sin|cos|atan2|tanh|erf|isnan|isinf|pad|edge|present|print|assert)\ze\s*\(/
 syntax match tileBuiltin /\v<(sum|prod|any|all|argmin|argmax|min_at|max_at|tiles|reverse|pow2)\ze\s*\(/
-syntax match tileBuiltin /\v<(atomic_add|atomic_min|atomic_max|atomic_exchange|atomic_cas)\ze\s*\(/
+syntax match tileBuiltin /\v<(atomic_add|atomic_min|atomic_max|atomic_exchange|atomic_cas|atomic_load|atomic_store)\ze\s*\(/
 
 syntax match tileAnnotation /@\w\+/
 syntax match tileNumber /\v<\d[0-9_]*(\.\.@![0-9_]*)?([eE][+-]?\d+)?[fF]?/
