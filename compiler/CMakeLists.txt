@@ -1,4 +1,4 @@
-option(TILE_STATIC "Link LLVM and isl into tilec, so that it runs where they are not installed" OFF)
+option(TILE_STATIC "Link LLVM, lld and isl into tilec, so that it runs where they are not installed" OFF)
 
 find_program(LLVM_CONFIG llvm-config-22 REQUIRED)
 
@@ -12,12 +12,10 @@ endfunction()
 ask_llvm(llvm_headers --includedir)
 ask_llvm(llvm_programs --bindir)
 if(TILE_STATIC)
-  ask_llvm(llvm_libraries --link-static --libfiles amdgpu nvptx x86 aarch64
-           passes linker bitreader bitwriter)
-  list(APPEND llvm_libraries -l:libz.a -l:libzstd.a stdc++)
-  set(isl_libraries -l:libisl.a -l:libgmp.a)
+  include(static.cmake)
 else()
   ask_llvm(llvm_libraries --link-shared --libfiles)
+  file(REAL_PATH ${llvm_libraries} llvm_libraries)  # which may be where no run path is needed
   set(isl_libraries isl)
 endif()
 
@@ -63,6 +61,7 @@ target_link_libraries(tile_output
 file(GLOB sources CONFIGURE_DEPENDS tilec/*.c)
 add_executable(tilec ${sources})
 target_link_libraries(tilec PRIVATE tile_output)
+set_target_properties(tilec PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(TILE_STATIC)
-  target_link_options(tilec PRIVATE -Wl,--gc-sections -s)
+  target_link_options(tilec PRIVATE -s)
 endif()

@@ -146,8 +146,3 @@ bool run_tool(Arena *arena, Diagnostics *diagnostics, const ToolRun *run, Bytes 
   rmdir(directory);
   return good;
 }
-
-const char *find_lld(Arena *arena) {
-  const char *own = find_program(arena, "ld.lld", LLVM_PROGRAM_DIRECTORY);
-  return own ? own : find_program(arena, "ld.lld", getenv("PATH"));
-}

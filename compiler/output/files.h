@@ -18,7 +18,6 @@ bool replace_files(Arena *arena, Diagnostics *diagnostics, const OutputFile *fil
 
 // The first executable `name` in a list of directories separated by colons, or NULL.
 const char *find_program(Arena *arena, const char *name, const char *directories);
-const char *find_lld(Arena *arena);  // LLVM's own, or else the one on PATH
 
 // Writes `inputs` to temporary files whose names end in `suffix`, runs
 // `command... INPUT... libraries... -o OUTPUT`, and reads OUTPUT.

@@ -1,19 +1,17 @@
 // .hsaco files: the objects of every configuration, linked into one code object.
-#include "compiler/output/files.h"
 #include "compiler/output/formats.h"
+#include "compiler/output/linker.h"
 #include "compiler/output/manifest.h"
 
 bool link_code_object(Arena *arena, Diagnostics *diagnostics, const Build *build,
                       bool holds_manifest, Bytes *file) {
-  const char *command[] = {find_lld(arena), "-shared", "--no-undefined", "--threads=1"};
-  if (!command[0]) {
+  ToolRun run = {.suffix = ".o"};
+  if (!begin_lld_command(arena, &run.command)) {
     report_failure(diagnostics, "code for '%s' needs the linker ld.lld, which is not on PATH",
                    build->target->name);
     return false;
   }
-  ToolRun run = {.suffix = ".o"};
-  for (int index = 0; index < COUNT_OF(command); index++)
-    APPEND(arena, run.command, command[index]);
+  APPEND(arena, run.command, "--no-undefined");
   for (int unit = 0; unit < build->units.count; unit++)
     APPEND(arena, run.inputs, build->code[unit]);
   if (holds_manifest) {

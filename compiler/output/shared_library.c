@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/output/files.h"
 #include "compiler/output/formats.h"
+#include "compiler/output/linker.h"
 #include "compiler/output/manifest.h"
 
 // Where this process has a system library from, or NULL. That needs no development package.
@@ -24,16 +24,10 @@ static const char *loaded_library(Arena *arena, const char *name) {
 // Another family's libraries are not at hand, so an empty one of the same name stands in for libm.
 static bool choose_cross_linker(Arena *arena, Diagnostics *diagnostics, const Target *target,
                                 ToolRun *run) {
-  const char *lld = find_lld(arena);
-  if (!lld) {
+  ToolRun empty = {.suffix = ".o"};
+  if (!begin_lld_command(arena, &run->command) || !begin_lld_command(arena, &empty.command)) {
     report_failure(diagnostics, "code for %s needs ld.lld, which is not on PATH", target->name);
     return false;
-  }
-  const char *command[] = {lld, "-shared", "--threads=1"};
-  ToolRun empty = {.suffix = ".o"};
-  for (int index = 0; index < COUNT_OF(command); index++) {
-    APPEND(arena, run->command, command[index]);
-    APPEND(arena, empty.command, command[index]);
   }
   APPEND(arena, empty.command, "--soname=" LIBM_SO);
   APPEND(arena, empty.inputs, generate_code(arena, target, NULL, (Nodes){0}, 0, FORM_MACHINE).code);
@@ -47,17 +41,14 @@ static bool choose_linker(Arena *arena, Diagnostics *diagnostics, const Target *
                           ToolRun *run) {
   if (host_or_null && strcmp(host_or_null->triple, find_target(arena, "ref")->triple) != 0)
     return choose_cross_linker(arena, diagnostics, host_or_null, run);
-  const char *path = getenv("PATH"), *lld = find_lld(arena);
   const char *libm = loaded_library(arena, LIBM_SO), *libc = loaded_library(arena, LIBC_SO);
-  if (lld && libm && libc) {
-    const char *command[] = {lld, "-shared", "--no-undefined", "--threads=1"};
-    for (int index = 0; index < COUNT_OF(command); index++)
-      APPEND(arena, run->command, command[index]);
+  if (libm && libc && begin_lld_command(arena, &run->command)) {
+    APPEND(arena, run->command, "--no-undefined");
     APPEND(arena, run->libraries, libm);
     APPEND(arena, run->libraries, libc);
     return true;
   }
-  const char *compiler = find_program(arena, "cc", path);
+  const char *compiler = find_program(arena, "cc", getenv("PATH"));
   if (!compiler) {
     report_failure(diagnostics, "a .so needs a linker, and neither ld.lld nor cc is on PATH");
     return false;

@@ -6,6 +6,7 @@
 #include "compiler/ir/from_syntax.h"
 #include "compiler/output/explain.h"
 #include "compiler/output/launchers.h"
+#include "compiler/output/linker.h"
 #include "compiler/output/manifest.h"
 #include "compiler/output/tuned.h"
 #include "compiler/passes/configurations.h"
@@ -191,6 +192,9 @@ static void run_command(void *state, int index) {
 }
 
 int main(int count, char **arguments) {
+#ifdef TILE_STATIC
+  if (count > 1 && !strcmp(arguments[1], AS_LLD)) return run_own_lld(count - 1, arguments + 1);
+#endif
   signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error like any other
   Command command = {.arena = arena_create(NULL)};
   command.diagnostics = diagnostics_create(command.arena, stderr);
