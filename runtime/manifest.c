@@ -255,6 +255,9 @@ static void read_hash(Reader *reader) {
   reader->configuration->hash = tilert_take_field(reader->fields);
 }
 
+// It is for `tilerun profile`, which reads it from the text.
+static void skip_outline(Reader *reader) { tilert_take_rest(reader->fields); }
+
 static void read_stage(Reader *reader) {
   Stage *stage = reader->stages++;
   reader->configuration->stage_count++;
@@ -451,6 +454,7 @@ static void read_record(Reader *reader) {
       {"hash", PART_CONFIGURATION, read_hash},
       {"stage", PART_CONFIGURATION, read_stage},
       {"map", PART_CONFIGURATION, read_map},
+      {"outline", PART_CONFIGURATION, skip_outline},
       {"fault", PART_CONFIGURATION, read_fault},
       {"print", PART_CONFIGURATION, read_print},
       {"spawn", PART_CONFIGURATION, read_spawn},

@@ -188,6 +188,7 @@ typedef struct {
   bool tiled;               // has axes, rather than one thread for each grid iteration
   Region *fallback;         // while it is being tiled, its region as it was before
   const char *description;  // for `--explain`
+  const char *outline;      // its marks in the manifest, each after a space; or NULL
   Crew *crew;               // of a stage with products, or NULL
   bool fills;               // it is the crew's fillers, and the next statement is its workers
 } Stage;

@@ -1,6 +1,7 @@
 #include "compiler/output/manifest.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "compiler/ir/products.h"
 #include "compiler/output/identity.h"
@@ -148,6 +149,14 @@ static void write_map(Text *text, const Node *map) {
   text_format(text, "\n");
 }
 
+// The file is named without its folder, which would repeat in every stage.
+static void write_outline(Text *text, const Node *stage) {
+  if (!stage->stage->outline || !stage->span.source) return;
+  const char *path = stage->span.source->path, *slash = strrchr(path, '/');
+  text_format(text, "      outline %s %d%s\n", escaped(text->arena, slash ? slash + 1 : path),
+              span_line(stage->span), stage->stage->outline);
+}
+
 static void write_configuration(Text *text, const Build *build, int unit, int *next_entry) {
   Kernel *kernel = build->units.items[unit];
   const char *settings = settings_text(text->arena, kernel);
@@ -167,6 +176,7 @@ static void write_configuration(Text *text, const Build *build, int unit, int *n
     text_format(text, find_operation(stage->regions[0], IR_FOLLOW) ? " early\n" : "\n");
     Nodes maps = stage_maps(text->arena, stage);
     for (int number = 0; number < maps.count; number++) write_map(text, maps.items[number]);
+    write_outline(text, stage);
   }
   for (int index = 0; index < kernel->sites.count; index++)
     write_site(text, &kernel->sites.items[index]);

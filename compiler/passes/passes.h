@@ -64,6 +64,7 @@ PassFunction choose_layouts;
 PassFunction place_barriers;
 PassFunction mark_streams;
 PassFunction limit_registers;
+PassFunction outline_stages;
 
 // products/: contractions, and the crews that run them.
 PassFunction schedule_products;

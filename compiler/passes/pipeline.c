@@ -82,6 +82,7 @@ static const Pass passes[] = {
   {"place-barriers",       GPU,             place_barriers},        // after what adds accesses
   {"mark-streams",         GPU,             mark_streams},
   {"limit-registers",      GPU,             limit_registers},
+  {"outline-stages",       CPU | GPU,       outline_stages},        // while there are axes
 
   {"distribute",           GPU,             distribute},
   {"widen-accesses",       GPU,             widen_accesses},
