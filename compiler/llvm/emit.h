@@ -60,6 +60,7 @@ typedef struct {
   LLVMBasicBlockRef preheader;  // if it is a loop's: the block before, which ends in a branch
   const Node *owner;
   LLVMBasicBlockRef exit;  // of a `scope` statement
+  LLVMValueRef trip;       // of a loop, on a machine that observes: see `current_trip`
   LIST(LLVMValueRef) heap_arrays;
 } Scope;
 

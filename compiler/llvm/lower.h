@@ -14,6 +14,8 @@ LLVMValueRef emit_value(Emitter *emitter, const Node *node);
 
 // statements.c
 void emit_region(Emitter *emitter, const Region *region);
+// On a machine that observes, an i64 that hashes which trip each loop around here is in.
+LLVMValueRef current_trip(Emitter *emitter);
 
 // arithmetic.c: with Tile's meaning, and with no branch.
 LLVMValueRef emit_arithmetic(Emitter *emitter, const Node *node, LLVMValueRef *operands);

@@ -41,7 +41,8 @@ LLVMValueRef add_code_site(Emitter *emitter, const Node *statement, CodeSite sit
 
 static Memory memory_of(const Buffer *buffer) {
   if (buffer->space == SPACE_SHARED) return buffer->panels ? IN_PANELS : IN_SHARED;
-  return buffer->space == SPACE_GLOBAL && !buffer->read_only ? IN_GLOBAL : IN_UNCONTENDED;
+  if (buffer->space != SPACE_GLOBAL) return IN_UNCONTENDED;
+  return buffer->read_only ? IN_READ_ONLY : IN_GLOBAL;
 }
 
 // Variables, which must be left for LLVM to turn into registers.
@@ -65,7 +66,7 @@ void observe_place(Emitter *emitter, const Node *statement, Node *const *place, 
   // The passes give this extent to a tensor whose strides may be negative.
   int64_t low = is_integer_constant(buffer_extent(buffer, 0), MAX_SIZE) ? -MAX_SIZE : 0;
   emit_call(emitter, "tile_simulate_access", emitter->nothing, emitter->simulated->simulation, site,
-            base, index, constant_i64(emitter, low), extent, NULL);
+            base, index, constant_i64(emitter, low), extent, current_trip(emitter), NULL);
 }
 
 static void observe_access(Emitter *emitter, Node *access) {

@@ -73,6 +73,7 @@ static void put_copy(Call *call, const Node *copy) {
   put_place(call, copy->operands);
   put(call, emit_select(emitter, mask, emit_pointer(emitter, copy->operands + 2),
                         LLVMConstNull(emitter->pointer)));
+  put(call, current_trip(emitter));
 }
 
 static Encoding encoding_of(Type type) {

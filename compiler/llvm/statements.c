@@ -54,6 +54,31 @@ static bool can_overshoot(const Node *loop) {
   return step > 0 && loop->operands[1]->range.high <= highest - (step - 1);
 }
 
+LLVMValueRef current_trip(Emitter *emitter) {
+  for (int depth = emitter->scopes.count - 1; depth >= 0; depth--)
+    if (emitter->scopes.items[depth].trip) return emitter->scopes.items[depth].trip;
+  return constant_i64(emitter, 1);
+}
+
+// Before a loop: the number of its first trip, or NULL if nothing observes.
+static LLVMValueRef first_trip(Emitter *emitter) {
+  if (!emitter->machine->observe) return NULL;
+  return emit_with(emitter, LLVMMul, current_trip(emitter), INT64_C(0x1e3779b97f4a7c15));
+}
+
+// These two stand at the start of a loop's first block, and at the end of its last.
+static void begin_trip(Emitter *emitter, LLVMValueRef first, LLVMBasicBlockRef entry) {
+  if (!first) return;
+  innermost_scope(emitter)->trip = LLVMBuildPhi(emitter->builder, emitter->i64, "");
+  add_incoming(innermost_scope(emitter)->trip, first, entry);
+}
+
+static void end_loop_scope(Emitter *emitter) {
+  LLVMValueRef trip = innermost_scope(emitter)->trip;
+  pop_scope(emitter);
+  if (trip) add_incoming(trip, emit_with(emitter, LLVMAdd, trip, 1), current_block(emitter));
+}
+
 static void emit_for(Emitter *emitter, const Node *loop) {
   LLVMValueRef start = emit_value(emitter, loop->operands[0]);
   LLVMValueRef end = emit_value(emitter, loop->operands[1]);
@@ -64,7 +89,7 @@ static void emit_for(Emitter *emitter, const Node *loop) {
   LLVMBuildCondBr(emitter->builder, emit_compare(emitter, below, start, end), entry, after);
 
   continue_in(emitter, entry);
-  LLVMValueRef first = start;
+  LLVMValueRef first = start, trip = first_trip(emitter);
   if (loop->loop->reverse) {
     LLVMValueRef highest = emit_with(emitter, LLVMSub, end, 1);
     LLVMValueRef distance = emit_binary(emitter, LLVMSub, highest, start);
@@ -75,9 +100,10 @@ static void emit_for(Emitter *emitter, const Node *loop) {
   continue_in(emitter, body);
   LLVMValueRef iterator = LLVMBuildPhi(emitter->builder, LLVMTypeOf(start), "");
   push_scope(emitter, loop, preheader);
+  begin_trip(emitter, trip, entry);
   bind_value(emitter, loop, iterator);
   emit_statements(emitter, loop->regions[0]);
-  pop_scope(emitter);
+  end_loop_scope(emitter);
 
   LLVMValueRef next, goes_on;
   if (loop->loop->reverse) {
@@ -99,16 +125,18 @@ static void emit_for(Emitter *emitter, const Node *loop) {
 static void emit_while(Emitter *emitter, const Node *loop) {
   LLVMBasicBlockRef preheader = current_block(emitter), test = new_block(emitter);
   LLVMBasicBlockRef body = new_block(emitter), after = new_block(emitter);
+  LLVMValueRef trip = first_trip(emitter);
   LLVMBuildBr(emitter->builder, test);
   continue_in(emitter, test);
   push_scope(emitter, loop, preheader);
+  begin_trip(emitter, trip, preheader);
   LLVMValueRef goes_on = emit_statements(emitter, loop->regions[0]);
   release_heap_arrays(emitter, emitter->scopes.count - 1);
   innermost_scope(emitter)->heap_arrays.count = 0;
   LLVMBuildCondBr(emitter->builder, goes_on, body, after);
   continue_in(emitter, body);
   emit_statements(emitter, loop->regions[1]);
-  pop_scope(emitter);
+  end_loop_scope(emitter);
   mark_back_edge(emitter, loop, LLVMBuildBr(emitter->builder, test));
   continue_in(emitter, after);
 }

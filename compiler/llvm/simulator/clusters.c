@@ -77,7 +77,9 @@ static void run_member(Simulation *simulation, Member *member) {
   for (int thread = 0; !stage->synchronizes && thread < stage->threads; thread++) {
     simulation->thread = thread;
     run_thread(simulation);
-    if (simulation->banks && (thread + 1) % stage->warp_width == 0) count_conflicts(simulation);
+    if (simulation->traffic &&
+        ((thread + 1) % stage->warp_width == 0 || thread + 1 == stage->threads))
+      count_traffic(simulation);
   }
   if (stage->cluster > 1 && simulation->now - member->block_start >= ticks_for_each(stage))
     report_finding(simulation, -1, "a cluster is too long to follow");

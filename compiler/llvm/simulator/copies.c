@@ -51,6 +51,7 @@ void copy_vector(Simulation *simulation, int site, const VectorCopy *copy) {
   const CodeSite *code = &simulation->stage->sites[site];
   int bytes = code->count * code->element_bytes;
   Landing landing = {locate(simulation, site, &copy->tile, bytes, bytes), site, bytes, {0}};
+  if (simulation->traffic) note_traffic(simulation, site, copy->trip, (uintptr_t)landing.address);
   if (copy->source) memcpy(landing.content, copy->source, (size_t)bytes);
   note_takeoff(simulation, site, landing.address, rank_of(simulation));
   *PUSH(simulation, copies_of(simulation)->untracked[rank_of(simulation)][simulation->thread]) =
@@ -108,8 +109,22 @@ static void send(Simulation *simulation, const BoxCopy *box, Landing landing) {
   }
 }
 
+// A box is one request, and a warp's meeting parts it from the next.
+static void note_box(Simulation *simulation, int site, const BoxCopy *box) {
+  int bytes = simulation->stage->sites[site].element_bytes;
+  int64_t at[BOX_RANK + 2];
+  memcpy(at, box->coordinates, sizeof at);
+  for (int64_t line = 0; simulation->traffic && line < box->lines; line++, next_line(box, at)) {
+    for (int64_t position = 0; position < box->span / bytes; position++) {
+      const char *element = element_of(box, at, position, bytes);
+      if (element) note_traffic(simulation, site, 0, (uintptr_t)element);
+    }
+  }
+}
+
 void load_box(Simulation *simulation, int site, const BoxCopy *box) {
   char *tile = check_box(simulation, site, box);
+  note_box(simulation, site, box);
   int bytes = simulation->stage->sites[site].element_bytes;
   int64_t at[BOX_RANK + 2];
   memcpy(at, box->coordinates, sizeof at);
@@ -129,6 +144,7 @@ void store_box(Simulation *simulation, int site, const BoxCopy *box) {
   char *tile = check_box(simulation, site, box);
   if (box->extents[0] * simulation->stage->sites[site].element_bytes % CHUNK)
     report_finding(simulation, site, "a box's store would run past the end of a row");
+  note_box(simulation, site, box);
   order_warps(simulation, simulation->thread, simulation->thread + 1);
   for (int64_t byte = 0; byte < box->lines * box->span; byte += CHUNK)
     note_pending_read(simulation, site, tile + byte, true);

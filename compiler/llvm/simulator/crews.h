@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
   Location tile;
   const char *source;  // NULL for zeros
+  uint64_t trip;
 } VectorCopy;
 
 typedef struct {

@@ -144,7 +144,7 @@ static void run_warp(Simulation *simulation, int first, int end) {
       simulation->thread = thread;
       switch_to(fibers->threads[thread].resumption, fibers->scheduler);
     }
-    if (simulation->banks) count_conflicts(simulation);
+    if (simulation->traffic) count_traffic(simulation);
     int site = common_site(simulation, first, end);
     if (operation_at(simulation, site) >= ARRIVES) continue;
     fibers->threads[first].is_at_rest = operation_at(simulation, site) != WAITS;

@@ -15,8 +15,9 @@ typedef enum {
   DOES_SHUFFLE,
   DOES_EXCHANGE
 } Action;
-// The first is private or read-only. The last is shared, and a barrier orders only its own warps.
-typedef enum { IN_UNCONTENDED, IN_GLOBAL, IN_SHARED, IN_PANELS } Memory;
+// The first is private or a table, and the second global. The last is shared, and a barrier orders
+// only its own warps.
+typedef enum { IN_UNCONTENDED, IN_READ_ONLY, IN_GLOBAL, IN_SHARED, IN_PANELS } Memory;
 
 // From ARRIVES on, the lanes of a warp act together.
 typedef enum {
@@ -60,9 +61,10 @@ typedef struct {
 void tile_simulate(const SimulatedStage *stage, const uint64_t *arguments, int64_t first,
                    int64_t end);
 
-// These do not return after a finding. A buffer has the elements from `low` up to `end`.
+// These do not return after a finding. A buffer has the elements from `low` up to `end`. `trip`
+// is equal in the threads that are in the same trip of every loop around the access.
 void tile_simulate_access(Simulation *simulation, int32_t site, const char *buffer, int64_t index,
-                          int64_t low, int64_t end);
+                          int64_t low, int64_t end, uint64_t trip);
 void tile_simulate_barrier(Simulation *simulation, int32_t site);
 uint32_t tile_simulate_shuffle(Simulation *simulation, int32_t site, uint32_t word,
                                int32_t lane_mask);
@@ -70,6 +72,13 @@ void tile_simulate_exchange(Simulation *simulation, int32_t site, const char *ar
                             uint64_t word);
 void tile_simulate_fence(Simulation *simulation);
 void tile_simulate_crew(Simulation *simulation, int32_t site, int64_t *words);  // see crews.h
+
+// Whoever loads the library may set this, to get each access's counts when a stage ends: see
+// docs/simulator.md.
+enum { TALLY_REQUESTS, TALLY_SECTORS, TALLY_BYTES, TALLY_CONFLICTS, TALLY_COUNT };
+typedef void TrafficObserver(const char *place, const char *buffer, const char *memory,
+                             const char *action, const uint64_t tally[TALLY_COUNT]);
+extern __attribute__((visibility("default"))) TrafficObserver *tilec_traffic_observer;
 
 // `f32` instructions that are right to within a few ulp (`tanh`: 2^-11), and that take subnormal
 // operands and results for zero.

@@ -67,7 +67,7 @@ void load_matrices(Simulation *simulation, int site, int64_t *const *lanes) {
   for (int lane = 0; lane < LANES; lane++) {
     simulation->thread = first + lane;
     char *line = locate(simulation, site, (const Location *)lanes[lane], CHUNK, CHUNK);
-    if (simulation->banks) note_shared_access(simulation, site, (uintptr_t)line);
+    if (simulation->traffic) note_traffic(simulation, site, 0, (uintptr_t)line);
     note_read(simulation, site, line);
     memcpy(lines[lane], line, CHUNK);
   }

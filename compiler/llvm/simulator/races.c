@@ -237,7 +237,7 @@ void note_landing(Simulation *simulation, int site, const char *address) {
 }
 
 void tile_simulate_access(Simulation *simulation, int32_t site_number, const char *buffer,
-                          int64_t index, int64_t low, int64_t end) {
+                          int64_t index, int64_t low, int64_t end, uint64_t trip) {
   const CodeSite *site = &simulation->stage->sites[site_number];
   if (index < low || index > end - site->count)
     report_finding(simulation, site_number,
@@ -253,7 +253,7 @@ void tile_simulate_access(Simulation *simulation, int32_t site_number, const cha
                    site->buffer, bytes, index, (unsigned)(address & (bytes - 1)));
   // Threads that fault race for the status word by design.
   if (site->memory == IN_UNCONTENDED || address == (uintptr_t)simulation->status) return;
-  if (simulation->banks && site->memory != IN_GLOBAL)
-    note_shared_access(simulation, site_number, address);
-  check_elements(touch_at(simulation, site_number, index), address);
+  if (simulation->traffic) note_traffic(simulation, site_number, trip, address);
+  if (site->memory != IN_READ_ONLY)
+    check_elements(touch_at(simulation, site_number, index), address);
 }

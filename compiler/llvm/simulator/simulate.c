@@ -67,8 +67,7 @@ static uint64_t greatest_common_divisor(uint64_t first, uint64_t second) {
 
 // In steps of about five eighths of the grid, so that no result can rest on the blocks' order.
 __attribute__((noinline)) static void run_grid(Simulation *simulation, int64_t first, int64_t end) {
-  const char *log = getenv("TILERT_LOG");
-  if (log && strstr(log, "banks")) create_banks(simulation);
+  create_traffic(simulation);
   create_shadow(simulation);
   create_members(simulation);
   int64_t cluster = simulation->stage->cluster;
@@ -78,7 +77,7 @@ __attribute__((noinline)) static void run_grid(Simulation *simulation, int64_t f
     run_cluster(simulation, first + (int64_t)position * cluster);
     position = (position + stride) % count;
   }
-  if (simulation->banks) print_conflicts(simulation);
+  if (simulation->traffic) report_traffic(simulation);
 }
 
 void tile_simulate(const SimulatedStage *stage, const uint64_t *arguments, int64_t first,

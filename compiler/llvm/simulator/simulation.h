@@ -49,7 +49,7 @@ struct Simulation {
   struct Fibers *fibers;
   struct Shadow *shadow;
   struct Ordering *ordering;  // NULL until a thread fences
-  struct Banks *banks;        // NULL unless conflicts are to be counted
+  struct Traffic *traffic;    // NULL unless it is to be counted
   // Of a crew.
   struct Signals *signals;
   struct Copies *copies;
@@ -143,10 +143,10 @@ void order_at_barrier(Simulation *simulation);
 void order_at_atomic(Simulation *simulation, uint32_t *release_at_location);
 bool is_acquired(Simulation *simulation, Time time, int thread);  // an earlier block's access
 
-// banks.c
-void create_banks(Simulation *simulation);
-void note_shared_access(Simulation *simulation, int site, uintptr_t address);
-void count_conflicts(Simulation *simulation);  // once a warp's threads have all stopped
-void print_conflicts(const Simulation *simulation);
+// traffic.c
+void create_traffic(Simulation *simulation);  // if anyone wants it
+void note_traffic(Simulation *simulation, int site, uint64_t trip, uintptr_t address);
+void count_traffic(Simulation *simulation);  // once a warp's threads have all stopped
+void report_traffic(const Simulation *simulation);
 
 #endif
