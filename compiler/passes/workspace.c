@@ -7,6 +7,7 @@ enum { ALIGNMENT = 256, LEAST_GUESS = 1 << 16 };
 typedef struct {
   Kernel *kernel;
   NodeMap known[2];
+  bool may_wrap;  // the bound rests on arithmetic that might
 } Bounds;
 
 static Node *bound(Bounds *bounds, Node *value, bool upper);
@@ -21,6 +22,8 @@ static Node *bound_from_operands(Bounds *bounds, Node *value, bool upper) {
   if (value->operand_count < 2) return NULL;
   Node *a = value->operands[operation == IR_SELECT],
        *b = value->operands[1 + (operation == IR_SELECT)];
+  if (operation == IR_ADD || operation == IR_SUB || operation == IR_MUL || operation == IR_FOR)
+    bounds->may_wrap = true;
   switch (operation) {
     case IR_FOR:
       return upper ? bound(bounds, make_with(kernel, IR_SUB, b, 1), true) : bound(bounds, a, false);
@@ -63,6 +66,12 @@ static Node *bound(Bounds *bounds, Node *value, bool upper) {
   }
   map_put(bounds->kernel->arena, &bounds->known[upper], value, result ? result : value);
   return result;
+}
+
+Node *sure_bound(Kernel *kernel, Node *value) {
+  Bounds bounds = {.kernel = kernel};
+  Node *result = bound(&bounds, value, true);
+  return bounds.may_wrap ? NULL : result;
 }
 
 // In f64 where it might wrap; an allocation that large fails, with a message.
@@ -153,7 +162,8 @@ Node *build_array_at(Builder *builder, const Buffer *array, Node *const *extents
                      Node *capacity) {
   Kernel *kernel = builder->kernel;
   bool certain = true;
-  for (int axis = 0; axis < array->rank; axis++) certain &= is_launch_value(extents[axis]);
+  for (int axis = 0; axis < array->rank; axis++)
+    certain &= sure_bound(kernel, extents[axis]) != NULL;
   Node *stride = make_index(kernel, 1);
   if (!certain) {
     Node *fits = make_binary(kernel, IR_LE, make_product(kernel, array->rank, extents), capacity);

@@ -4,6 +4,9 @@
 
 #include "compiler/ir/build.h"
 
+// A launch value that `value` never exceeds, as `N` for `min(count, N)`; NULL if none is plain.
+Node *sure_bound(Kernel *kernel, Node *value);
+
 // A launch value that the product of the extents never exceeds. Where the data decide an extent,
 // it is as many elements as the kernel's largest tensor has, and at least 65,536.
 Node *make_capacity(Kernel *kernel, int rank, Node *const *extents);

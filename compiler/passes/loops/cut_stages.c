@@ -116,6 +116,7 @@ static void wrap_statements(Kernel *kernel, Region *region) {
 typedef struct {
   NodeMap escaping;  // arrays that several stages name
   NodeMap slots;     // copied statements, to where their values are kept
+  NodeMap fetched;   // copied statements, to the plan's latest `read_back` of them
 } Cutter;
 
 static bool note_escaping(Node *access, void *state) {
@@ -140,10 +141,22 @@ static Node *slot_of(Kernel *kernel, Cutter *cutter, Node *statement) {
   return slot;
 }
 
+// What the plan has read back need not be read again, by it or by a stage.
+static Node *recall_value(Rewriter *rewriter, Node *node) {
+  Node *fetched = map_get(&((Cutter *)rewriter->state)->fetched, node);
+  if (!fetched) return NULL;
+  const Region *region = rewriter->builder.region;
+  while (region != fetched->parent && region->owner) region = region->owner->parent;
+  return region == fetched->parent ? make_convert(rewriter->builder.kernel, node->type, fetched)
+                                   : NULL;
+}
+
 static Node *import_value(Rewriter *importer, Node *node) {
   if (has_trait(node, PURE)) return NULL;
   const Node *home = stage_around(node);
   if (!home || home == stage_around(importer->builder.before)) return node;
+  Node *recalled = recall_value(importer, node);
+  if (recalled) return recalled;
   if (node->operation == IR_LOAD && node->operands[0]->buffer->read_only) {
     Node **operands = rewrite_operands(importer, node);
     return build_load(&importer->builder, operands[0], operands + 1);
@@ -163,9 +176,7 @@ static void import_into(Kernel *kernel, Cutter *cutter, const Node *stage) {
   }
 }
 
-// Gives a condition or a count to the plan, at the end of the builder's region.
-static Node *bring_to_host(Builder *builder, Cutter *cutter, Node *value) {
-  if (is_host_value(value)) return value;
+static Node *read_back(Builder *builder, Cutter *cutter, Node *value) {
   Kernel *kernel = builder->kernel;
   Node *stage = builder->region->last;
   if (!stage || stage->operation != IR_STAGE || grid_body(stage) != stage->regions[0])
@@ -176,7 +187,33 @@ static Node *bring_to_host(Builder *builder, Cutter *cutter, Node *value) {
   import_into(kernel, cutter, stage);
   Node *result = build(builder, IR_READ_BACK, TYPE_I64, 1, (Node *[]){tensor_address(slot)});
   result->range = value->range;
-  return make_convert(kernel, value->type, result);
+  return result;
+}
+
+// Whether the plan needs more of the device than one integer, which is noted.
+static bool needs_more(Node *node, void *state) {
+  Node **source = state;
+  if (has_trait(node, PURE)) return !is_plan_operation(node);
+  if (!stage_around(node)) return false;
+  if (*source || !is_integer(node->type)) return true;
+  *source = node;
+  return false;
+}
+
+// Gives a condition or a count to the plan, at the end of the builder's region. Where it comes from
+// one integer, that is what is read, since other counts are likely to come from it too.
+static Node *bring_to_host(Builder *builder, Cutter *cutter, Node *value) {
+  Kernel *kernel = builder->kernel;
+  value =
+      rewrite_value(&(Rewriter){*builder, .expression_hook = recall_value, .state = cutter}, value);
+  if (is_host_value(value)) return value;
+  Node *source = NULL;
+  if (find_operand(value, needs_more, &source))
+    return make_convert(kernel, value->type, read_back(builder, cutter, value));
+  Node *fetched = read_back(builder, cutter, source);
+  fetched->span = source->span;  // which names it in `--explain`
+  map_put(kernel->arena, &cutter->fetched, source, fetched);
+  return substitute(kernel, value, source, make_convert(kernel, source->type, fetched));
 }
 
 static void bring_operand_to_host(Rewriter *rewriter, Node *statement, int position) {

@@ -21,6 +21,7 @@ typedef struct {
   const Target *target;
   const Node *linked;  // the axis whose tiles are on different blocks
   Node *link[LINK_OPERANDS];
+  Node *most_tiles;      // that its links have room for
   const Node *silenced;  // the axis that is being copied without its effects
 } Scanner;
 
@@ -30,10 +31,9 @@ static bool is_scanned_axis(const Node *node) {
 
 static Type type_of(const Node *model, int part) { return model->operands[part]->buffer->element; }
 
-static Node *count_words(Kernel *kernel, const Scanner *scanner, const Node *model) {
+static Node *count_words(Kernel *kernel, const Scanner *scanner, const Node *model, Node *tiles) {
   int words = 0, radix = scanner->target->warp_width;
   for (int part = 0; part < model->combiner->count; part++) words += words_in(type_of(model, part));
-  Node *tiles = scanner->link[LINK_TILES];
   Node *levels = make_index(kernel, count_levels(tiles, radix));
   return make_with(kernel, IR_MUL, entries_below(kernel, tiles, radix, levels), words);
 }
@@ -65,8 +65,9 @@ static void build_phase(Rewriter *rewriter, const Node *axis, Accumulator *all, 
   if (axis == scanner->linked) {
     Kernel *kernel = rewriter->builder.kernel;
     for (int i = 0; i < LINK_OPERANDS; i++) operands[total++] = scanner->link[i];
-    scanner->link[LINK_FIRST_WORD] = make_add(kernel, scanner->link[LINK_FIRST_WORD],
-                                              count_words(kernel, scanner, accumulator->model));
+    scanner->link[LINK_FIRST_WORD] =
+        make_add(kernel, scanner->link[LINK_FIRST_WORD],
+                 count_words(kernel, scanner, accumulator->model, scanner->most_tiles));
   }
   rewriter->builder.span = accumulator->model->span;
   build_scan(&rewriter->builder, accumulator->model, total, operands);
@@ -126,16 +127,20 @@ static bool take_ticket(Rewriter *rewriter, Node *walk) {
     pieces = axis;
     axis = only_statement(pieces->regions[0]);
   }
-  if (!is_scanned_axis(axis) || owner_of(walk) != stage->regions[0]->first ||
-      !runs(owner_of(walk), RUNS_ON_GRID) || !is_launch_value(loop_count(walk)))
+  Node *most = is_host_value(loop_count(walk)) ? sure_bound(kernel, loop_count(walk)) : NULL;
+  if (!most || !is_scanned_axis(axis) || owner_of(walk) != stage->regions[0]->first ||
+      !runs(owner_of(walk), RUNS_ON_GRID))
     return false;
   int64_t in_each = pieces ? loop_bound(pieces) : 1;
   Node *tiles = make_with(kernel, IR_MAX, make_with(kernel, IR_MUL, loop_count(walk), in_each), 1);
+  scanner->most_tiles = make_with(kernel, IR_MAX, make_with(kernel, IR_MUL, most, in_each), 1);
   scanner->linked = axis;
   scanner->link[LINK_TILES] = tiles;
   Node *count = scanner->link[LINK_FIRST_WORD] = make_index(kernel, 1);  // after the ticket's
   for (int i = 0; i < axis->loop->scanned->count; i++)
-    count = make_add(kernel, count, count_words(kernel, scanner, axis->loop->scanned->items[i]));
+    count =
+        make_add(kernel, count,
+                 count_words(kernel, scanner, axis->loop->scanned->items[i], scanner->most_tiles));
   Node *words = scanner->link[LINK_WORDS] = reserve_tensor(kernel, "links", TYPE_U64, 1, &count);
   build_clearing(kernel, stage, words);
   Node *grid = rewrite_value(rewriter, owner_of(walk));
