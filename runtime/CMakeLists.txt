@@ -9,9 +9,12 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   set(cold_sources ${library_sources})
   list(FILTER cold_sources EXCLUDE REGEX "/(launch|prepared|plan|program)\\.c$")
   include(CheckCCompilerFlag)
-  # Each of these makes GCC's code smaller than -Os alone does; other compilers lack some.
-  set(small -Os)
-  foreach(flag -malign-data=abi -fno-caller-saves -fno-move-loop-invariants -Oz)
+  # Each of these makes GCC's code smaller than -Os alone does; other compilers lack some. Without
+  # jump threading GCC cannot tell what is initialised, so that warning is left to other builds.
+  set(small -Os -fno-builtin-fprintf)
+  foreach(flag -malign-data=abi -fno-caller-saves -fno-move-loop-invariants -fno-thread-jumps
+               -fno-tree-dominator-opts -fno-tree-forwprop -fno-tree-loop-im
+               -fno-inline-small-functions -Wno-maybe-uninitialized -Oz)
     string(MAKE_C_IDENTIFIER "HAS${flag}" is_known)
     check_c_compiler_flag("-Werror ${flag}" ${is_known})
     if(${is_known})
@@ -19,9 +22,10 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
     endif()
   endforeach()
   set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS "${small}")
-  set_source_files_properties(gpu.c cuda.c PROPERTIES COMPILE_OPTIONS -Os)
+  list(REMOVE_ITEM small -Oz)
+  set_source_files_properties(gpu.c cuda.c PROPERTIES COMPILE_OPTIONS "${small}")
   target_compile_options(tilert_objects PRIVATE -fno-asynchronous-unwind-tables -fno-plt
-                                                -ffunction-sections -fdata-sections)
+                                                -falign-functions=1 -ffunction-sections -fdata-sections)
 endif()
 target_compile_options(tilert_objects PRIVATE -fno-semantic-interposition)
 
@@ -40,7 +44,7 @@ if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT TILE_SANITIZE)
   execute_process(COMMAND ${LLVM_CONFIG} --bindir OUTPUT_VARIABLE lld_folder
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
   target_link_options(tilert_shared PRIVATE -B${lld_folder} -fuse-ld=lld -nostartfiles
-                      -Wl,-O2,--gc-sections,--no-rosegment)
+                      -Wl,-O2,--gc-sections,--no-rosegment,--no-eh-frame-hdr)
 endif()
 
 file(GLOB library_headers CONFIGURE_DEPENDS *.h)

@@ -93,7 +93,7 @@ static int cuda_rate(const tilert_device *device, const tilert_image *image,
   const Gpu *gpu = device->driver;
   if (!image->code || strncmp(manifest->arch, "sm_", 3) != 0) return FAIL(0, "it has no GPU code");
   char *suffix;
-  long wanted = strtol(manifest->arch + 3, &suffix, 10);
+  long long wanted = strtoll(manifest->arch + 3, &suffix, 10);
   bool is_cubin = tilert_is_elf(image->code, image->code_size);
   // ptxas may have been given a later GPU than the PTX was written for.
   int assembled = is_cubin ? tilert_cubin_capability(image->code, image->code_size) : 0;

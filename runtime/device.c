@@ -6,6 +6,7 @@
 #include "runtime/prepared.h"
 #include "runtime/reports.h"
 #include "runtime/scratch.h"
+#include "runtime/trace.h"
 
 static const Vendor *const vendors[] = {&tilert_cuda_vendor, &tilert_hip_vendor};
 
@@ -65,6 +66,7 @@ static tilert_status create_device(const char *name, void *context, tilert_devic
   tilert_status status = backend->open(device, name[length] ? name + length + 1 : NULL, context);
   if (status == TILERT_OK) status = backend->create_stream(device, &device->service_stream);
   if (status == TILERT_OK) status = tilert_configure_tuning(device, NULL);
+  if (status == TILERT_OK) status = tilert_start_trace(device);
   if (status == TILERT_OK) {
     *result = device;
   } else {

@@ -49,6 +49,27 @@ tilert_status tilert_leave_gpu(Visit *visit, tilert_status status) {
   return status;
 }
 
+typedef GpuResult AnyFunction(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+static AnyFunction *function_in(const Gpu *gpu, int slot) {
+  AnyFunction *function;
+  memcpy(&function, (void *const *)gpu + slot, sizeof function);
+  return function;
+}
+
+tilert_status tilert_call_on_device(const Gpu *gpu, int slot, uintptr_t first, uintptr_t second,
+                                    uintptr_t third, uintptr_t fourth) {
+  return ON_DEVICE(tilert_explain(gpu, slot, function_in(gpu, slot)(first, second, third, fourth)));
+}
+
+void tilert_clean_up(const Gpu *gpu, int slot, uintptr_t first, uintptr_t second, uintptr_t third,
+                     uintptr_t fourth) {
+  Visit visit;
+  tilert_enter_gpu(gpu, &visit);
+  function_in(gpu, slot)(first, second, third, fourth);
+  tilert_leave_gpu(&visit, TILERT_OK);
+}
+
 // The library is never closed: its threads outlive our use of it.
 static tilert_status load_driver(Gpu *gpu, const Vendor *vendor) {
   gpu->vendor = vendor;
@@ -105,10 +126,10 @@ static tilert_status gpu_open(tilert_device *device, const char *variant, void *
   if (!gpu) return NO_HOST_MEMORY();
   TRY(load_driver(gpu, device->vendor));
   int count = 0;
-  long ordinal = variant ? strtol(variant, NULL, 10) : 0;
+  long long ordinal = variant ? strtoll(variant, NULL, 10) : 0;
   if (!context && DRIVER(count_devices, &count) != TILERT_OK) return TILERT_NO_DEVICE;
   if (!context && ordinal >= count) {
-    return FAIL(TILERT_NO_DEVICE, "there is no device %s:%ld; this machine has %d", name, ordinal,
+    return FAIL(TILERT_NO_DEVICE, "there is no device %s:%lld; this machine has %d", name, ordinal,
                 count);
   }
   TRY(gpu->vendor->open(device, variant ? (int)ordinal : -1, context));
@@ -160,13 +181,13 @@ static tilert_status gpu_allocate(tilert_device *device, MemoryKind kind, size_t
                                   void **memory) {
   const Gpu *gpu = device->driver;
   if (kind == MEMORY_MAPPED) {
-    return ON_DEVICE(
-        DRIVER(allocate_pinned, memory, bytes, DRIVER_HOST_MAPPED | DRIVER_HOST_PORTABLE));
+    return DRIVER_ON_DEVICE(allocate_pinned, memory, bytes,
+                            DRIVER_HOST_MAPPED | DRIVER_HOST_PORTABLE);
   }
   GpuAddress address = 0;
-  tilert_status status = ON_DEVICE(
-      kind == MEMORY_MANAGED ? DRIVER(allocate_managed, &address, bytes, DRIVER_ATTACH_GLOBAL)
-                             : DRIVER(allocate, &address, bytes));
+  tilert_status status = kind == MEMORY_MANAGED ? DRIVER_ON_DEVICE(allocate_managed, &address,
+                                                                   bytes, DRIVER_ATTACH_GLOBAL)
+                                                : DRIVER_ON_DEVICE(allocate, &address, bytes);
   if (status == TILERT_OK) *memory = (void *)(uintptr_t)address;
   if (status == TILERT_OUT_OF_MEMORY) tilert_append_message(", for %zu bytes", bytes);
   return status;
@@ -222,14 +243,14 @@ static tilert_status gpu_copy(tilert_device *device, void *stream, void *to, con
 
 static tilert_status gpu_zero(tilert_device *device, void *stream, void *memory, size_t bytes) {
   const Gpu *gpu = device->driver;
-  return ON_DEVICE(DRIVER(fill, (uintptr_t)memory, 0, bytes, stream));
+  return DRIVER_ON_DEVICE(fill, (uintptr_t)memory, 0, bytes, stream);
 }
 
 static tilert_status gpu_prefetch(tilert_device *device, void *stream, const void *memory,
                                   size_t bytes, bool to_host) {
   const Gpu *gpu = device->driver;
-  return ON_DEVICE(
-      DRIVER(prefetch, (uintptr_t)memory, bytes, to_host ? DRIVER_THE_HOST : gpu->handle, stream));
+  return DRIVER_ON_DEVICE(prefetch, (uintptr_t)memory, bytes,
+                          to_host ? DRIVER_THE_HOST : gpu->handle, stream);
 }
 
 static tilert_status gpu_enable_peer(tilert_device *device, tilert_device *peer) {
@@ -255,7 +276,7 @@ static tilert_status gpu_occupancy(tilert_device *device, const Stage *stage,
 static tilert_status gpu_create_event(tilert_device *device, void **event) {
   const Gpu *gpu = device->driver;
   GpuEvent created = NULL;
-  TRY(ON_DEVICE(DRIVER(create_event, &created, 0)));
+  TRY(DRIVER_ON_DEVICE(create_event, &created, 0));
   *event = created;
   return TILERT_OK;
 }
@@ -277,14 +298,14 @@ static tilert_status gpu_follow(tilert_device *device, void *stream, void *event
 
 static tilert_status gpu_wait_event(tilert_device *device, void *event) {
   const Gpu *gpu = device->driver;
-  return ON_DEVICE(DRIVER(wait_event, event));
+  return DRIVER_ON_DEVICE(wait_event, event);
 }
 
 static tilert_status gpu_elapsed(tilert_device *device, void *start, void *stop,
                                  double *microseconds) {
   const Gpu *gpu = device->driver;
   float milliseconds = 0;
-  TRY(ON_DEVICE(DRIVER(elapsed, &milliseconds, start, stop)));
+  TRY(DRIVER_ON_DEVICE(elapsed, &milliseconds, start, stop));
   *microseconds = 1000.0 * milliseconds;
   return TILERT_OK;
 }
@@ -293,7 +314,7 @@ static tilert_status gpu_elapsed(tilert_device *device, void *start, void *stop,
 static tilert_status gpu_create_stream(tilert_device *device, void **stream) {
   const Gpu *gpu = device->driver;
   GpuStream created = NULL;
-  TRY(ON_DEVICE(DRIVER(create_stream, &created, DRIVER_NON_BLOCKING)));
+  TRY(DRIVER_ON_DEVICE(create_stream, &created, DRIVER_NON_BLOCKING));
   *stream = created;
   return TILERT_OK;
 }
@@ -305,7 +326,7 @@ static void gpu_destroy_stream(tilert_device *device, void *stream) {
 
 static tilert_status gpu_wait(tilert_device *device, void *stream) {
   const Gpu *gpu = device->driver;
-  return ON_DEVICE(DRIVER(wait_stream, stream));
+  return DRIVER_ON_DEVICE(wait_stream, stream);
 }
 
 static tilert_status gpu_identify(tilert_device *device, void *stream, uint64_t *id) {
@@ -356,7 +377,7 @@ static tilert_status gpu_watch_graph(tilert_device *device, void *graph, void (*
     ended(user);
     return status;
   }
-  status = ON_DEVICE(DRIVER(give_object, graph, object, 1, DRIVER_MOVE_REFERENCE));
+  status = DRIVER_ON_DEVICE(give_object, graph, object, 1, DRIVER_MOVE_REFERENCE);
   if (status != TILERT_OK) CLEAN_UP(release_object, object, 1);
   return status;
 }

@@ -108,6 +108,16 @@ tilert_status tilert_find_stages(const Gpu *gpu, GpuModule unit, Configuration *
     tilert_leave_gpu(&visit, entered == TILERT_OK ? (call) : entered); \
   })
 
+// The same for one function of the driver's. Such calls share their code: it has up to four
+// parameters, and on both our ABIs an integer or a pointer takes one register whatever its type.
+tilert_status tilert_call_on_device(const Gpu *gpu, int slot, uintptr_t first, uintptr_t second,
+                                    uintptr_t third, uintptr_t fourth);
+#define FOUR_WORDS(a, b, c, d, ...) (uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c), (uintptr_t)(d)
+#define CALL_BY_SLOT(caller, function, ...)       \
+  ((void)sizeof(gpu->function(__VA_ARGS__) == 0), \
+   caller(gpu, SLOT_OF(function), FOUR_WORDS(__VA_ARGS__, 0, 0, 0, 0)))
+#define DRIVER_ON_DEVICE(function, ...) CALL_BY_SLOT(tilert_call_on_device, function, __VA_ARGS__)
+
 // The same for a call that only queues, as those of a warm launch do, and so suits any mode.
 #define QUEUEING(call)                                      \
   __extension__({                                           \
@@ -120,12 +130,8 @@ tilert_status tilert_find_stages(const Gpu *gpu, GpuModule unit, Configuration *
   })
 
 // A clean-up has nobody to report to, and must keep the message of the failure that led to it.
-#define CLEAN_UP(function, ...)          \
-  do {                                   \
-    Visit visit;                         \
-    tilert_enter_gpu(gpu, &visit);       \
-    gpu->function(__VA_ARGS__);          \
-    tilert_leave_gpu(&visit, TILERT_OK); \
-  } while (0)
+void tilert_clean_up(const Gpu *gpu, int slot, uintptr_t first, uintptr_t second, uintptr_t third,
+                     uintptr_t fourth);
+#define CLEAN_UP(function, ...) CALL_BY_SLOT(tilert_clean_up, function, __VA_ARGS__)
 
 #endif

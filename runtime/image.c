@@ -122,7 +122,7 @@ static tilert_status decode_ptx_manifest(ModuleFile *file) {
   if (!to) return NO_HOST_MEMORY();
   do {
     char *end;
-    unsigned long byte = strtoul(at + 1, &end, 10);
+    uint64_t byte = (uint64_t)strtoll(at + 1, &end, 10);
     if (end == at + 1 || byte > UINT8_MAX) return TRUNCATED();
     *to++ = (char)byte;
     at = end + strspn(end, " \t\r\n");
@@ -167,7 +167,7 @@ void tilert_close_file(ModuleFile *file) {
 tilert_status tilert_cut_unit(const char *ptx, int unit, char **text) {
   static const char opening[] = "// tilec unit ";
   const char *first = find_line(ptx, opening), *start = first;
-  while (start && strtol(start + strlen(opening), NULL, 10) != unit) {
+  while (start && strtoll(start + strlen(opening), NULL, 10) != unit) {
     start = find_line(start + 1, opening);
   }
   const char *end = start ? find_line(start + 1, opening) : NULL;

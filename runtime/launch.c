@@ -1,5 +1,6 @@
 // The entry points that run a kernel: each locks the stream, checks the call and chooses.
 #include "runtime/prepared.h"
+#include "runtime/trace.h"
 #include "runtime/tune.h"
 
 typedef enum { GOAL_LAUNCH, GOAL_CHOOSE, GOAL_MEASURE } Goal;
@@ -48,7 +49,10 @@ static tilert_status serve(tilert_stream *stream, Request *request) {
 
 tilert_status tilert_launch(tilert_stream *stream, tilert_kernel *kernel, const uint64_t *inputs,
                             int configuration) {
-  return serve(stream, &(Request){.goal = GOAL_LAUNCH, .asked = {kernel, inputs, configuration}});
+  Request request = {.goal = GOAL_LAUNCH, .asked = {kernel, inputs, configuration}};
+  if (!stream || !stream->device->tracer) return serve(stream, &request);
+  int64_t start = tilert_nanoseconds();
+  return tilert_trace_launch(kernel, inputs, start, serve(stream, &request));
 }
 
 tilert_status tilert_choose(tilert_stream *stream, tilert_kernel *kernel, const uint64_t *inputs,

@@ -265,6 +265,7 @@ static void read_stage(Reader *reader) {
   stage->entry = take_int(reader, 0, INT_MAX);
   if (stage->entry > reader->highest_entry) reader->highest_entry = stage->entry;
   stage->symbol = tilert_take_text(reader->fields);
+  stage->settings = reader->configuration->text;
   stage->threads = take_int(reader, 0, 1 << 16);
   stage->parameter_count = take_int(reader, 0, MAX_STAGE_PARAMETERS);
   if (tilert_has_field(reader->fields)) stage->shared_bytes = take_int(reader, 0, INT_MAX);

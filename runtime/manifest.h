@@ -55,7 +55,7 @@ typedef struct {
 
 typedef struct {
   int entry, threads, parameter_count, shared_bytes, map_count;
-  const char *symbol;
+  const char *symbol, *settings;  // the second is its configuration's `text`
   const Map *maps;
   bool starts_early;  // it waits for the launch before it by itself
   // The back end's.

@@ -39,7 +39,8 @@ struct tilert_device {
   Comparer *compare;       // NULL if results are compared on the host
   uint64_t outer_cache_bytes;  // of a cache behind the one that `properties` has
   tilert_properties properties;
-  void *service_stream;  // prepares memory, outside any capture
+  struct Tracer *tracer;  // NULL unless TILERT_TRACE is set
+  void *service_stream;   // prepares memory, outside any capture
   atomic_bool tunes;
   atomic_uint epoch;  // grows when launches that streams have prepared may no longer hold
   tilert_module *_Atomic linked;  // only ever gains a first element

@@ -75,7 +75,7 @@ static void *worker_main(void *argument) {
     pthread_mutex_unlock(&pool->lock);
     work_on(job);
     pthread_mutex_lock(&pool->lock);
-    if (--pool->working == 0) pthread_cond_signal(&pool->left);
+    if (--pool->working == 0) pthread_cond_broadcast(&pool->left);
   }
   pthread_mutex_unlock(&pool->lock);
   return NULL;

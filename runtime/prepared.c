@@ -124,8 +124,8 @@ static void note_tensors(Prepared *prepared, const Call *call) {
   }
 }
 
-void tilert_prepare(tilert_stream *stream, const Asked *asked, const Call *call, int chosen,
-                    unsigned epoch) {
+__attribute__((cold)) void tilert_prepare(tilert_stream *stream, const Asked *asked,
+                                          const Call *call, int chosen, unsigned epoch) {
   const tilert_signature *signature = &call->kernel->signature;
   Configuration *configuration = &call->kernel->configurations[chosen];
   // A kernel that spawns needs the whole call for its children.

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "runtime/agreement.h"
+#include "runtime/trace.h"
 
 enum {
   FIRST_REPEATS = 4,
@@ -32,15 +33,17 @@ typedef struct {
 } Race;
 
 void tilert_log_tuning(const Call *call, const char *format, ...) {
-  const tilert_tuning *tuning = &call->kernel->module->device->tuning;
-  if (!tuning->log) return;
+  const tilert_device *device = call->kernel->module->device;
+  const tilert_tuning *tuning = &device->tuning;
+  if (!tuning->log && !device->tracer) return;
   char line[1024];
   int length = snprintf(line, sizeof line, "tune %.200s: ", call->kernel->signature.name);
   va_list values;
   va_start(values, format);
   vsnprintf(line + length, sizeof line - (size_t)length, format, values);
   va_end(values);
-  tuning->log(tuning->user, line);
+  if (device->tracer) tilert_trace_note(line);
+  if (tuning->log) tuning->log(tuning->user, line);
 }
 
 static const char *settings_of(const Call *call, const Candidate *candidate) {

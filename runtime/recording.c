@@ -88,23 +88,23 @@ void tilert_destroy_recording(tilert_device *device, void *part) {
   free(part);
 }
 
-static tilert_status run_recorded(tilert_device *device, Command *command) {
+static tilert_status run_recorded(tilert_device *device, void *stream, Command *command) {
   const Backend *backend = device->backend;
   if (command->ended) return TILERT_OK;
   if (command->stage) {
-    return backend->launch(device, NULL, command->stage, command->blocks, command->arguments);
+    return backend->launch(device, stream, command->stage, command->blocks, command->arguments);
   }
-  return command->from ? backend->copy(device, NULL, command->to, command->from, command->bytes)
-                       : backend->zero(device, NULL, command->to, command->bytes);
+  return command->from ? backend->copy(device, stream, command->to, command->from, command->bytes)
+                       : backend->zero(device, stream, command->to, command->bytes);
 }
 
 tilert_status tilert_replay(tilert_device *device, void *stream, const GraphNode *nodes, int count,
                             void **executable) {
-  (void)stream, (void)executable;
+  (void)executable;
   for (int i = 0; i < count; i++) {
     const Recording *recording = nodes[i].part;
     for (Command *command = recording->first; command; command = command->next) {
-      TRY(run_recorded(device, command));
+      TRY(run_recorded(device, stream, command));
     }
   }
   return TILERT_OK;

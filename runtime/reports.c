@@ -116,7 +116,7 @@ static void emit_line(const tilert_device *device, const char *line) {
   if (device->printer) {
     device->printer(device->printer_user, line);
   } else {
-    puts(line);
+    fprintf(stdout, "%s\n", line);
   }
 }
 

@@ -162,10 +162,9 @@ static bool replace_file(const char *path, mode_t mode, const char *old, const c
   FILE *file = fopen(draft, "wxe");
   if (!file) return false;
   fchmod(fileno(file), mode);
-  fputs(old, file);
-  if (*old && old[strlen(old) - 1] != '\n') fputc('\n', file);
+  fprintf(file, "%s%s", old, *old && old[strlen(old) - 1] != '\n' ? "\n" : "");
   if (!strstr(old, "tilert-tuning")) fprintf(file, "tilert-tuning %d\n", RESULTS_VERSION);
-  fputs(entries, file);
+  fprintf(file, "%s", entries);
   bool is_whole = fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
   int cause = errno;
   fclose(file);

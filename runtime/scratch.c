@@ -91,7 +91,7 @@ static tilert_status grow_counters(tilert_stream *stream, const Capture *capture
 static tilert_status find_scratch(tilert_stream *stream, const Capture *capture, Scratch **result) {
   if (capture->graph) {
     Scratch *captured = *result = &stream->captured;
-    if (captured->id != capture->id || !pthread_equal(captured->thread, pthread_self())) {
+    if (captured->id != capture->id || captured->thread != pthread_self()) {
       *captured = (Scratch){.id = capture->id, .thread = pthread_self()};
     }
     return TILERT_OK;

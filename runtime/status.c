@@ -20,6 +20,8 @@ void tilert_set_message(const char *format, ...) {
   va_end(values);
 }
 
+void tilert_blame_host_memory(void) { tilert_set_message("out of memory on the host"); }
+
 void tilert_append_message(const char *format, ...) {
   va_list values;
   va_start(values, format);

@@ -10,10 +10,11 @@
 void tilert_set_message(const char *format, ...) FORMATS;
 void tilert_append_message(const char *format, ...) FORMATS;
 void tilert_prefix_message(const char *format, ...) FORMATS;
+void tilert_blame_host_memory(void);
 
 #define FAIL(status, ...) (tilert_set_message(__VA_ARGS__), (status))
 #define REFUSE(...) FAIL(TILERT_REFUSED, __VA_ARGS__)
-#define NO_HOST_MEMORY() FAIL(TILERT_OUT_OF_MEMORY, "out of memory on the host")
+#define NO_HOST_MEMORY() (tilert_blame_host_memory(), TILERT_OUT_OF_MEMORY)
 
 #define TRY(call)                         \
   do {                                    \

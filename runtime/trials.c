@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/reports.h"
+#include "runtime/trace.h"
 
 enum { COPY_ALIGNMENT = 256, CACHES_TO_SWEEP = 4, MEBIBYTE = 1 << 20, WORD_BYTES = 8 };
 
@@ -92,6 +93,7 @@ tilert_status tilert_open_trials(tilert_stream *stream, const Call *call, bool c
                                  Trials **trials) {
   Trials *made = *trials = calloc(1, sizeof *made);
   if (!made) return NO_HOST_MEMORY();
+  made->span = tilert_trace_trials(stream, call->kernel);
   made->original = call;
   made->call = *call;
   made->run = (Run){.stream = stream, .reports = &made->reports};
@@ -128,6 +130,7 @@ tilert_status tilert_close_trials(Trials *trials, tilert_status status) {
   tilert_free(device, trials->verdict);
   tilert_free(device, trials->sweep.memory);
   tilert_free_reports(device, &trials->reports);
+  tilert_end_span(trials->span);
   free(trials);
   device->last_trial = tilert_nanoseconds();
   return restored == TILERT_OK && waited == TILERT_OK ? status : TILERT_DRIVER_ERROR;

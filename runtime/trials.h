@@ -39,8 +39,9 @@ typedef struct {
   void *verdict;  // a word on the device
   Block sweep;    // what is read to evict the cache
   void *events[2 * TRIALS_IN_FLIGHT + 1];
-  double spent;     // microseconds of the device's
-  double overhead;  // of those, what goes to prepare one trial
+  double spent;       // microseconds of the device's
+  double overhead;    // of those, what goes to prepare one trial
+  struct Span *span;  // in the trace, or NULL
 } Trials;
 
 // The caller holds the tuning lock. With `compares`, there is room for expected results.
