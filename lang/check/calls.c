@@ -229,9 +229,10 @@ Function *use_function(Checker *checker, const Syntax *name) {
   return function;
 }
 
-// `type` is TYPE_VOID where the launch decides it.
+// `type` is TYPE_VOID where the launch decides it. With `widens`, narrow elements that are read as
+// that type will do too.
 static const Term *check_reference(Checker *checker, const Syntax *argument,
-                                   const Syntax *parameter, Type type) {
+                                   const Syntax *parameter, Type type, bool widens) {
   const Term *place = check_place(checker, argument);
   if (!place || (parameter->modifiers && !require_writable(checker, place))) return NULL;
   const char *name = parameter->name->text;
@@ -242,7 +243,8 @@ static const Term *check_reference(Checker *checker, const Syntax *argument,
   } else if (rank != parameter->type->items.count) {
     fail(checker, place->span, "parameter '%s' has rank %d, but this has rank %d", name,
          parameter->type->items.count, rank);
-  } else if (type && !same_type(place->type, scalar_type(type))) {
+  } else if (type && !same_type(place->type, scalar_type(type)) &&
+             !(widens && same_type(read_type(checker, place->type), scalar_type(type)))) {
     fail(checker, place->span, "parameter '%s' has elements of %s, but this has %s", name,
          type_name(type), type_words(checker, place->type));
   } else {
@@ -260,10 +262,10 @@ static const Term *check_function_call(Checker *checker, const Syntax *syntax) {
   for (int i = 0; i < syntax->items.count; i++) {
     const Symbol *parameter = function->parameters.items[i];
     const Syntax *given = syntax->items.items[i];
-    const Term *argument =
-        is_memory(parameter)
-            ? check_reference(checker, given, parameter->syntax, parameter->type.parts[0])
-            : assign_as(checker, check_value(checker, given), parameter->type);
+    const Term *argument = is_memory(parameter)
+                               ? check_reference(checker, given, parameter->syntax,
+                                                 parameter->type.parts[0], !parameter->writable)
+                               : assign_as(checker, check_value(checker, given), parameter->type);
     call = with_operand(checker, call, argument);
     if (call) call->has_effects |= parameter->writable;
   }
@@ -300,7 +302,7 @@ static const Term *check_spawn_argument(Checker *checker, const Syntax *argument
     const Term *value = check_scalar(checker, argument);
     return type ? assign_as(checker, value, scalar_type(value_type(type))) : settle(checker, value);
   }
-  const Term *place = check_reference(checker, argument, parameter, type);
+  const Term *place = check_reference(checker, argument, parameter, type, false);
   if (!place || (place->symbol->kind == SYMBOL_TENSOR && !place->operands.count)) return place;
   return fail(checker, place->span, "'spawn' passes only whole tensors of the parent kernel");
 }
