@@ -45,9 +45,10 @@ typedef struct {
   tilert_status (*allocate)(tilert_device *device, MemoryKind kind, size_t bytes, void **memory);
   void (*release)(tilert_device *device, MemoryKind kind, void *memory);
 
-  // `stream` is the driver's own handle. `arguments` has room for one more.
+  // `stream` is the driver's own handle. `arguments` has room for one more. An `early` stage
+  // may start before the work ahead of it has ended.
   tilert_status (*launch)(tilert_device *device, void *stream, Stage *stage, int64_t blocks,
-                          uint64_t *arguments);
+                          uint64_t *arguments, bool early);
   tilert_status (*copy)(tilert_device *device, void *stream, void *to, const void *from,
                         size_t bytes);
   tilert_status (*zero)(tilert_device *device, void *stream, void *memory, size_t bytes);

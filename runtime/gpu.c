@@ -207,7 +207,7 @@ typedef struct {
 } MapBytes;
 
 static tilert_status launch_in_pieces(const Gpu *gpu, void *stream, const Stage *stage,
-                                      int64_t blocks, uint64_t *arguments) {
+                                      int64_t blocks, uint64_t *arguments, bool early) {
   void *pointers[MAX_STAGE_PARAMETERS + 1 + MAX_MAPS];
   MapBytes maps[MAX_MAPS];
   for (int i = 0; i <= stage->parameter_count; i++) pointers[i] = &arguments[i];
@@ -221,18 +221,17 @@ static tilert_status launch_in_pieces(const Gpu *gpu, void *stream, const Stage 
     piece = blocks - first < MAX_GRID_BLOCKS ? blocks - first : MAX_GRID_BLOCKS;
     if ((uint64_t)piece * threads > most_threads) piece = (int64_t)(most_threads / threads);
     arguments[stage->parameter_count] = (uint64_t)first;
-    TRY(stage->starts_early
-            ? gpu->vendor->launch_early(gpu, stream, stage, (unsigned)piece, pointers)
-            : DRIVER(launch, stage->function, (unsigned)piece, 1, 1, threads, 1, 1, bytes, stream,
-                     pointers, NULL));
+    TRY(early ? gpu->vendor->launch_early(gpu, stream, stage, (unsigned)piece, pointers)
+              : DRIVER(launch, stage->function, (unsigned)piece, 1, 1, threads, 1, 1, bytes, stream,
+                       pointers, NULL));
   }
   return TILERT_OK;
 }
 
 static tilert_status gpu_launch(tilert_device *device, void *stream, Stage *stage, int64_t blocks,
-                                uint64_t *arguments) {
+                                uint64_t *arguments, bool early) {
   const Gpu *gpu = device->driver;
-  return QUEUEING(launch_in_pieces(gpu, stream, stage, blocks, arguments));
+  return QUEUEING(launch_in_pieces(gpu, stream, stage, blocks, arguments, early));
 }
 
 static tilert_status gpu_copy(tilert_device *device, void *stream, void *to, const void *from,

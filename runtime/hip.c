@@ -131,7 +131,8 @@ static int hip_rate(const tilert_device *device, const tilert_image *image,
 // One code object has every entry. HIP goes on reading it, and the module keeps it.
 static tilert_status hip_load(const Gpu *gpu, tilert_module *module, Configuration *configuration) {
   for (int i = 0; i < configuration->stage_count; i++) {
-    if (configuration->stages[i].map_count || configuration->stages[i].starts_early) {
+    const Stage *stage = &configuration->stages[i];
+    if (stage->map_count || stage->starts_early || stage->is_chained) {
       return FAIL(TILERT_BAD_MODULE, "HIP has no tensor maps or early launches");
     }
   }

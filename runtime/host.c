@@ -131,7 +131,8 @@ static void host_release(tilert_device *device, MemoryKind kind, void *memory) {
 // A stage that was brief last time starts on the calling thread, in doubling pieces, and goes to
 // the pool if it turns out not to be brief now.
 static tilert_status host_launch(tilert_device *device, void *stream, Stage *stage, int64_t blocks,
-                                 uint64_t *arguments) {
+                                 uint64_t *arguments, bool early) {
+  (void)early;
   if (tilert_is_recording(device, stream)) {
     return tilert_add_command(device, stream, &(Command){.stage = stage, .blocks = blocks},
                               arguments);

@@ -270,6 +270,7 @@ static void read_stage(Reader *reader) {
   stage->parameter_count = take_int(reader, 0, MAX_STAGE_PARAMETERS);
   if (tilert_has_field(reader->fields)) stage->shared_bytes = take_int(reader, 0, INT_MAX);
   stage->starts_early = tilert_take_word(reader->fields, "early");
+  stage->is_chained = tilert_take_word(reader->fields, "chained");
   stage->maps = reader->maps;
 }
 

@@ -58,6 +58,7 @@ typedef struct {
   const char *symbol, *settings;  // the second is its configuration's `text`
   const Map *maps;
   bool starts_early;  // it waits for the launch before it by itself
+  bool is_chained;    // likewise, but it reads its launch's inputs first
   // The back end's.
   void *function;
   atomic_bool was_brief;  // its last launch on the CPU was not worth waking the pool for

@@ -40,14 +40,17 @@ static tilert_status provide_reports(const Run *run, unsigned contexts, uint64_t
   return status;
 }
 
+// Once a stage has started in the usual way, all work from before this launch has ended.
 static tilert_status launch_stage(const Run *run, Stage *stage, const Instruction *launch,
-                                  const uint64_t *registers) {
+                                  const uint64_t *registers, bool *has_inputs) {
   int64_t blocks = (int64_t)registers[launch->registers[0]];
   if (blocks <= 0) return TILERT_OK;
   uint64_t arguments[MAX_STAGE_PARAMETERS + 1];
   for (int i = 0; i < stage->parameter_count; i++) arguments[i] = registers[launch->arguments[i]];
   tilert_device *device = run->stream->device;
-  return device->backend->launch(device, run->stream->native, stage, blocks, arguments);
+  bool early = stage->starts_early || (stage->is_chained && *has_inputs);
+  *has_inputs |= !early;
+  return device->backend->launch(device, run->stream->native, stage, blocks, arguments, early);
 }
 
 static tilert_status read_back(const Run *run, const Instruction *read, uint64_t *registers) {
@@ -70,6 +73,7 @@ static tilert_status interpret(const Run *run, const tilert_module *module,
   if (configuration->contexts & REPORT_CONTEXTS) {
     TRY(provide_reports(run, configuration->contexts, context));
   }
+  bool has_inputs = false;
   for (int at = configuration->reserve_at; at < plan->count;) {
     if (plan->instructions[at].opcode < PLAN_ALLOW) {
       at = tilert_compute(plan, at, context, registers);
@@ -84,7 +88,8 @@ static tilert_status interpret(const Run *run, const tilert_module *module,
       case PLAN_JUMP: at = (int)effect->number; break;
       case PLAN_JUMP_UNLESS: at = first ? at : (int)effect->number; break;
       case PLAN_LAUNCH:
-        TRY(launch_stage(run, &configuration->stages[effect->number], effect, registers));
+        TRY(launch_stage(run, &configuration->stages[effect->number], effect, registers,
+                         &has_inputs));
         break;
       case PLAN_READ:
         TRY(read_back(run, effect, registers));

@@ -92,7 +92,8 @@ static tilert_status run_recorded(tilert_device *device, void *stream, Command *
   const Backend *backend = device->backend;
   if (command->ended) return TILERT_OK;
   if (command->stage) {
-    return backend->launch(device, stream, command->stage, command->blocks, command->arguments);
+    return backend->launch(device, stream, command->stage, command->blocks, command->arguments,
+                           false);
   }
   return command->from ? backend->copy(device, stream, command->to, command->from, command->bytes)
                        : backend->zero(device, stream, command->to, command->bytes);

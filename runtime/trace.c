@@ -217,7 +217,7 @@ Span *tilert_trace_trials(tilert_stream *stream, const tilert_kernel *kernel) {
 }
 
 static tilert_status traced_launch(tilert_device *device, void *stream, Stage *stage,
-                                   int64_t blocks, uint64_t *arguments) {
+                                   int64_t blocks, uint64_t *arguments, bool early) {
   Span *span = NULL;
   if (!is_in_span) {
     Text description = tilert_describe_event("stage", stage->symbol);
@@ -226,7 +226,7 @@ static tilert_status traced_launch(tilert_device *device, void *stream, Stage *s
     tilert_add_number(&description, "threads", stage->threads);
     span = begin_span(device, stream, description);
   }
-  return ended(span, device->tracer->real->launch(device, stream, stage, blocks, arguments));
+  return ended(span, device->tracer->real->launch(device, stream, stage, blocks, arguments, early));
 }
 
 static Span *begin_move(tilert_device *device, void *stream, const char *name, size_t bytes) {

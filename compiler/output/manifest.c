@@ -173,7 +173,10 @@ static void write_configuration(Text *text, const Build *build, int unit, int *n
                 stage->operand_count - 1);
     if (stage->stage->crew && build->target->sizes_shared_at_launch)
       text_format(text, " %" PRId64, panel_bytes(stage->stage->crew));
-    text_format(text, find_operation(stage->regions[0], IR_FOLLOW) ? " early\n" : "\n");
+    if (stage->stage->is_chained)
+      text_format(text, " 0 chained\n");
+    else
+      text_format(text, find_operation(stage->regions[0], IR_FOLLOW) ? " early\n" : "\n");
     Nodes maps = stage_maps(text->arena, stage);
     for (int number = 0; number < maps.count; number++) write_map(text, maps.items[number]);
     write_outline(text, stage);

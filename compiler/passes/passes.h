@@ -86,6 +86,7 @@ PassFunction narrow_indices;
 PassFunction map_grid;
 PassFunction lower_signals;
 PassFunction flatten_buffers;
+PassFunction chain_stages;
 PassFunction divide_by_multiplying;
 PassFunction bind_parameters;
 

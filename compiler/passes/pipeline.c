@@ -101,6 +101,7 @@ static const Pass passes[] = {
   {"join-duties",          GPU,             join_duties},
   {"flatten-buffers",      REF | CPU | GPU, flatten_buffers},
   {"remove-dead-loads",    CPU | GPU,       remove_dead_code},
+  {"chain-stages",         GPU,             chain_stages},
   {"divide-by-multiplying", GPU,            divide_by_multiplying},
   {"bind-parameters",      REF | CPU | GPU, bind_parameters},
 };

@@ -75,8 +75,8 @@ def test_file(name, tmp_path):
 
 
 @pytest.mark.skipif(USES_PREBUILT, reason="test_file runs these on the GPU")
-@pytest.mark.parametrize("name", [name for name in TESTS if name.startswith("rows/")])
-def test_rows_with_clusters(name):
+@pytest.mark.parametrize("name", [name for name in TESTS if name.startswith(("rows/", "stages/"))])
+def test_with_clusters_and_chained_stages(name):
     check_runs(TESTS[name], parse_directives(TESTS[name]), (CLUSTER_SIMULATOR,))
 
 

@@ -22,8 +22,8 @@ static float *x, *y;
 static __typeof__(cuLaunchKernel) *launch_kernel;
 
 static tilert_status note_launch(tilert_device *device, void *stream, Stage *stage, int64_t blocks,
-                                 uint64_t *arguments) {
-  (void)device, (void)stream;
+                                 uint64_t *arguments, bool early) {
+  (void)device, (void)stream, (void)early;
   if (bare_count == MOST_STAGES) return TILERT_REFUSED;
   Bare *bare = &bares[bare_count++];
   *bare = (Bare){.stage = stage, .blocks = (unsigned)blocks};

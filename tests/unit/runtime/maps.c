@@ -83,6 +83,29 @@ static void a_map_with_no_address_is_not_encoded_and_early_is_optional(void) {
   finish_fixture(&fixture);
 }
 
+static int count_early_launches(const char *first, const char *second, int first_blocks) {
+  Edited edited;
+  snprintf(edited.text, sizeof edited.text,
+           "tilec-manifest 2\ntarget cuda sm_90a\n"
+           "kernel k own 2 fixed\n scalar x u64 0\n scalar w u64 1\n program 2\nconfig 0\n"
+           "stage 0 k 128 0 0 %s\nstage 1 k 128 0 0 %s\n"
+           "program 4\n constant 2 1\n allow 2\n reserve 3 3\n"
+           "launch 0 0\n launch 1 2\n launch 1 2\nend\n",
+           first, second);
+  Fixture fixture = open_gpu(1);
+  ASSERT_OK(launch_edited(&fixture, edited, (uint64_t)first_blocks, 0));
+  int count = stand_in.early_launches;
+  finish_fixture(&fixture);
+  return count;
+}
+
+static void a_chained_stage_starts_early_only_after_one_that_did_not(void) {
+  CU_ASSERT_EQUAL(count_early_launches("chained", "chained", 1), 2);
+  CU_ASSERT_EQUAL(count_early_launches("chained", "chained", 0), 1);
+  CU_ASSERT_EQUAL(count_early_launches("", "chained", 1), 2);
+  CU_ASSERT_EQUAL(count_early_launches("early", "chained", 1), 2);  // the first, and the last
+}
+
 static void hip_refuses_them(void) {
   reset_script();
   Fixture fixture;
@@ -132,4 +155,5 @@ static void damaged_maps_are_refused(void) {
 
 UNIT_SUITE(UNIT_TEST(stages_and_maps_are_read), UNIT_TEST(maps_are_encoded_and_the_launch_is_early),
            UNIT_TEST(a_map_with_no_address_is_not_encoded_and_early_is_optional),
+           UNIT_TEST(a_chained_stage_starts_early_only_after_one_that_did_not),
            UNIT_TEST(hip_refuses_them), UNIT_TEST(damaged_maps_are_refused))
