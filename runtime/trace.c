@@ -47,7 +47,8 @@ typedef struct Tracer {
 
 static pthread_mutex_t tracks_lock = PTHREAD_MUTEX_INITIALIZER;  // taken before a track's
 static Track *all_tracks;
-static atomic_int row_count, arrow_count;
+static int row_count;
+static atomic_int arrow_count;
 static _Thread_local bool is_in_span;
 
 static void destroy_event(tilert_device *device, void *event) {

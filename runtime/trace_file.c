@@ -21,7 +21,9 @@ enum {
 enum { OPEN_BYTE, WRITING_BYTE };
 
 static pthread_mutex_t trace_lock = PTHREAD_MUTEX_INITIALIZER;  // guards the rest
-static int trace_descriptor, trace_process;
+static int trace_descriptor;
+static int trace_process;
+static bool has_complained;
 static Text unwritten;  // events, each after a comma
 
 static int lock_byte(int command, int byte, short type) {
@@ -50,7 +52,6 @@ static bool write_unwritten(void) {
 
 // No call of the application's fails for the trace's sake, so this is told to whoever asked for it.
 static void flush_locked(void) {
-  static bool has_complained;
   if ((unwritten.size || unwritten.failed) && !write_unwritten() && !has_complained) {
     fprintf(stderr, "tilert: events are missing from TILERT_TRACE: %m\n");
     has_complained = true;
