@@ -68,19 +68,8 @@ def test_comgr_finds_each_stage_with_the_arguments_of_the_manifest(name, arch):
         assert int(kernel[".group_segment_fixed_size"]) <= (160 if arch == "gfx950" else 64) << 10
 
 
-SPILLING = {  # docs/amd.md
-    "layernorm_backward": AMD_ARCHES,
-    "linear_gelu": ("gfx1100", "gfx1201"),
-    "matmul_f8": ("gfx1100", "gfx1201"),
-    "conv2d": ("gfx1100",),
-    "cross_entropy": ("gfx90a",),
-}
-
-
 @pytest.mark.parametrize(("name", "arch"), EXAMPLES)
-def test_the_first_configuration_needs_no_scratch_memory(name, arch, request):
-    if arch in SPILLING.get(name, ()):
-        request.applymarker(pytest.mark.xfail(reason="it spills registers", strict=True))
+def test_the_first_configuration_needs_no_scratch_memory(name, arch):
     path = code_object(name, arch)
     first = re.split(r"^ *config ", manifest_of(path), flags=re.MULTILINE)[1]
     kernels = kernels_of(path)

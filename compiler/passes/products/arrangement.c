@@ -13,7 +13,8 @@ enum {
   GROUP_COLUMNS = 256,  // the most
   MOST_WARPS = 16,
   FMA_COLUMN_LANES = 8,
-  MOST_KEPT = 224,  // registers of accumulators and held factors
+  MOST_KEPT = 224,          // registers of accumulators and held factors
+  MOST_KEPT_BY_WAVE = 160,  // whose factors take more, and whose fillers hand none over
 };
 
 static int share_of(int64_t value, int parts, int grain) {
@@ -184,10 +185,9 @@ static bool suits_groups(const Design *design, int64_t columns) {
          count_kept(design) + LEAST_SPARE <= available[warps_of(design) / GROUP_WARPS];
 }
 
-static void share_out(Design *design, Method method, int64_t columns, bool keeps_rows) {
+static void share_out(Design *design, Method method, int warps, int64_t columns, bool keeps_rows) {
   Crew *crew = design->crew;
   int64_t rows = loop_bound(design->rows);
-  int warps = design->kernel->warps;
   if (!warps) warps = usual_warps(method, rows, columns, keeps_rows);
   crew->method = method;
   crew->workers = warps * design->target->warp_width;
@@ -218,9 +218,16 @@ bool arrange_workers(Design *design) {
   bool by_group = has_matrices && design->target->has_groups &&
                   4 * loop_bound(design->rows) >= 3 * GROUP_ROWS &&
                   design->kernel->warps % GROUP_WARPS == 0;
-  if (by_group) share_out(design, BY_GROUP, columns, keeps_rows);
+  if (by_group) share_out(design, BY_GROUP, design->kernel->warps, columns, keeps_rows);
   if (!by_group || !suits_groups(design, columns))
-    share_out(design, has_matrices ? warp_method(design->target) : BY_FMA, columns, keeps_rows);
+    share_out(design, has_matrices ? warp_method(design->target) : BY_FMA, design->kernel->warps,
+              columns, keeps_rows);
+  if (design->crew->method == BY_WAVE && count_kept(design) > MOST_KEPT_BY_WAVE &&
+      2 * warps_of(design) <= room) {
+    share_out(design, BY_WAVE, 2 * warps_of(design), columns, keeps_rows);
+    add_remark(design->kernel, design->steps.items[0].contraction.accumulation->span,
+               "the product takes %d warps, since half as many would spill", warps_of(design));
+  }
   int kept = count_kept(design);
   design->crew->registers = kept + spare[design->crew->method];
   return kept <= MOST_KEPT || decline(design, "its results do not fit the registers");

@@ -27,6 +27,23 @@ static int choose_threads(const Target *target, Extent extent, bool in_cluster) 
   return threads;
 }
 
+static bool count_tensor_access(Node *node, void *count) {
+  *(int64_t *)count += is_access(node) && node->operands[0]->operation == IR_TENSOR;
+  return false;
+}
+
+// Where a masked access is a branch, each holds an address of its own, in two registers. More
+// threads then share a long body's elements, so that none spills.
+static int spare_registers(const Target *target, const Region *region, int64_t elements,
+                           int threads) {
+  enum { MOST_ACCESSES = 256 };  // of one thread
+  int64_t accesses = 0;
+  if (!target->masks_accesses) find_statement(region, count_tensor_access, &accesses);
+  while (accesses && elements / threads > MOST_ACCESSES / accesses && threads < 2 * USUAL_THREADS)
+    threads *= 2;
+  return threads;
+}
+
 static bool accumulates_within(Node *node, void *loop) {
   return node->operation == IR_ACCUMULATE && is_inside(node->operands[0], loop);
 }
@@ -116,10 +133,13 @@ static void tile_stage(Kernel *kernel, const Target *target, Node *node) {
   Region *region = node->regions[0];
   Stage *stage = node->stage;
   if (stage->fills) return;
-  if (!stage->crew)
-    stage->threads = kernel->warps
-                         ? kernel->warps * target->warp_width
-                         : choose_threads(target, measure_axes(region), stage->cluster > 0);
+  if (!stage->crew && kernel->warps) {
+    stage->threads = kernel->warps * target->warp_width;
+  } else if (!stage->crew) {
+    Extent extent = measure_axes(region);
+    stage->threads = spare_registers(target, region, extent.elements,
+                                     choose_threads(target, extent, stage->cluster > 0));
+  }
   Nesting nesting = {.room = choose_registers(kernel->arena, region) * stage->threads};
   rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .hook = mark_axes, .state = &nesting},
                  region);
