@@ -82,8 +82,9 @@ PRINTF_LIKE(5, 0)
 static void report(Diagnostics *diagnostics, Span span, const char *kind, int *shown,
                    const char *format, va_list arguments) {
   char line[MESSAGE_BYTES + 2 * FILENAME_MAX];
-  flockfile(diagnostics->stream);
+  if (diagnostics->stream) flockfile(diagnostics->stream);
   diagnostics->errors += shown == &diagnostics->errors_shown;
+  if (!diagnostics->stream) return;
   if (shown) diagnostics->notes_wanted = *shown <= MAX_SHOWN;
   if (diagnostics->notes_wanted) compose(line, sizeof(line), span, kind, format, arguments);
   if (shown && diagnostics->notes_wanted) {

@@ -10,6 +10,7 @@
 
 typedef struct Diagnostics Diagnostics;
 
+// With no stream, errors are only counted, and only one thread may report.
 Diagnostics *diagnostics_create(Arena *arena, FILE *stream);
 int error_count(const Diagnostics *diagnostics);       // repeats and failures included
 bool too_many_errors(const Diagnostics *diagnostics);  // further ones may not be shown

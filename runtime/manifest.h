@@ -14,6 +14,9 @@ enum {
   MAX_SITES = 1 << 20,        // of one module
 };
 
+// NAME$children runs many children of the kernel NAME in one launch. Such broods come last.
+#define BROOD_SUFFIX "$children"
+
 typedef struct {
   int result;  // a register of the kernel's program
   const char *text;

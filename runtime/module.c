@@ -152,8 +152,9 @@ tilert_status tilert_load_configuration(tilert_module *module, Configuration *co
 }
 
 tilert_kernel *tilert_module_kernel(const tilert_module *module, int index) {
-  return index >= 0 && index < module->manifest.kernel_count ? &module->manifest.kernels[index]
-                                                             : NULL;
+  if (index < 0 || index >= module->manifest.kernel_count) return NULL;
+  tilert_kernel *kernel = &module->manifest.kernels[index];
+  return strstr(kernel->signature.name, BROOD_SUFFIX) ? NULL : kernel;
 }
 
 static tilert_kernel *only_own_kernel(const Manifest *manifest) {
@@ -176,7 +177,7 @@ tilert_status tilert_module_find(const tilert_module *module, const char *name,
   if (manifest->kernel_count == 0) return REFUSE("the module has no kernel");
   tilert_set_message(name ? "there is no kernel '%s'; the module has" : "name one of the kernels:",
                      name);
-  for (int i = 0; i < manifest->kernel_count; i++) {
+  for (int i = 0; tilert_module_kernel(module, i); i++) {
     const char *other = manifest->kernels[i].signature.name;
     if (tilert_first_named(manifest, other) != &manifest->kernels[i]) continue;
     tilert_append_message("%s %s", i ? "," : "", other);

@@ -29,7 +29,7 @@ static tilert_status provide_scratch(const Run *run, uint64_t workspace_bytes,
 static tilert_status provide_reports(const Run *run, unsigned contexts, uint64_t *context) {
   tilert_stream *stream = run->stream;
   if (contexts & 1U << CONTEXT_QUEUE && !stream->queue) {
-    TRY(tilert_create_buffer(stream->device, QUEUE_WORDS, &stream->queue));
+    TRY(tilert_create_buffer(stream->device, QUEUE_WORDS, QUEUE_WORDS, &stream->queue));
   }
   context[CONTEXT_QUEUE] = (uintptr_t)stream->queue;
   if (run->capture.graph) pthread_mutex_lock(&stream->device->lock);  // all graphs share theirs

@@ -19,9 +19,10 @@ static tilert_status write_head(tilert_device *device, void *stream, void *buffe
   return tilert_wait(device, stream);
 }
 
-tilert_status tilert_create_buffer(tilert_device *device, uint64_t capacity, void **buffer) {
+tilert_status tilert_create_buffer(tilert_device *device, uint64_t capacity, uint64_t spare,
+                                   void **buffer) {
   void *memory;
-  TRY(tilert_allocate(device, sizeof(BufferHead) + capacity * sizeof(uint64_t), &memory));
+  TRY(tilert_allocate(device, sizeof(BufferHead) + (capacity + spare) * sizeof(uint64_t), &memory));
   tilert_status status = write_head(device, device->service_stream, memory, capacity);
   if (status == TILERT_OK) {
     *buffer = memory;
@@ -80,7 +81,7 @@ tilert_status tilert_prepare_reports(tilert_device *device, Reports *reports, un
     atomic_init(reports->status, 0);
   }
   if (!(contexts & 1U << CONTEXT_LOG) || reports->log) return TILERT_OK;
-  return tilert_create_buffer(device, LOG_WORDS, &reports->log);
+  return tilert_create_buffer(device, LOG_WORDS, 0, &reports->log);
 }
 
 void tilert_free_reports(tilert_device *device, Reports *reports) {
@@ -92,6 +93,13 @@ bool tilert_has_fault(const Reports *reports) {
   return reports->status && atomic_load(reports->status) != 0;
 }
 
+tilert_status tilert_fail_at(const Site *site) {
+  const char *name = site->owner->signature.name;  // a brood's fault is its kernel's
+  return FAIL(TILERT_FAULT, "%s:%d: fault in kernel '%.*s': %s", site->file, site->line,
+              (int)strcspn(name, "$"), name,
+              site->kind == SITE_FAULT ? site->text : "the spawn queue is full");
+}
+
 static tilert_status take_fault_locked(tilert_device *device, Reports *reports) {
   if (!tilert_has_fault(reports)) return TILERT_OK;
   uint32_t number = atomic_exchange(reports->status, 0);
@@ -100,9 +108,7 @@ static tilert_status take_fault_locked(tilert_device *device, Reports *reports) 
   }
   const Site *site = site_on(device, number);
   if (!site) return FAIL(TILERT_FAULT, "fault in a module that has been unloaded");
-  return FAIL(TILERT_FAULT, "%s:%d: fault in kernel '%s': %s", site->file, site->line,
-              site->owner->signature.name,
-              site->kind == SITE_FAULT ? site->text : "the spawn queue is full");
+  return tilert_fail_at(site);
 }
 
 tilert_status tilert_take_fault(tilert_device *device, Reports *reports) {

@@ -14,7 +14,9 @@ typedef struct {
   bool overflowed;
 } Records;
 
-tilert_status tilert_create_buffer(tilert_device *device, uint64_t capacity, void **buffer);
+// The spare words follow the records.
+tilert_status tilert_create_buffer(tilert_device *device, uint64_t capacity, uint64_t spare,
+                                   void **buffer);
 // Waits for the stream, and empties the buffer into `records`.
 tilert_status tilert_take_records(tilert_device *device, void *stream, void *buffer,
                                   Records *records);
@@ -27,6 +29,7 @@ const Site *tilert_next_record(const tilert_device *device, const tilert_module 
 tilert_status tilert_prepare_reports(tilert_device *device, Reports *reports, unsigned contexts);
 void tilert_free_reports(tilert_device *device, Reports *reports);
 bool tilert_has_fault(const Reports *reports);
+tilert_status tilert_fail_at(const Site *site);  // a fault, or a spawn that found no room
 // Clears the fault, if there is one, and returns it.
 tilert_status tilert_take_fault(tilert_device *device, Reports *reports);
 // Prints the lines and takes the fault of an idle stream, and of graphs.

@@ -72,7 +72,8 @@ struct Kernel {
   const char *name;
   Span span;
   bool imported;
-  int serial;  // its place in the module
+  bool is_brood;  // it runs many children of a spawned kernel: passes/broods.h
+  int serial;     // its place in the module
   // Kernels with one number differ only in `settings`, and follow each other in tuning order.
   int specialization;
   LIST(Parameter) parameters;

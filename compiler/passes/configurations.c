@@ -1,5 +1,6 @@
 #include "compiler/passes/configurations.h"
 
+#include "compiler/passes/broods.h"
 #include "compiler/passes/parallel.h"
 
 // A kernel with settings of its own has the tuning space that its author wants.
@@ -36,6 +37,16 @@ static void compile_schedules(Compilation *compilation, Kernel *kernel, Kernels 
   }
 }
 
+// What is legal in a child may be past proving in its brood, which then just goes.
+static void compile_brood(Compilation *compilation, Kernel *brood, Kernels *compiled) {
+  Diagnostics *diagnostics = compilation->diagnostics;
+  if (error_count(diagnostics)) return;
+  compilation->diagnostics = diagnostics_create(brood->arena, NULL);
+  if (run_early_passes(compilation, brood) && !error_count(compilation->diagnostics))
+    APPEND(compilation->arena, *compiled, brood);
+  compilation->diagnostics = diagnostics;
+}
+
 typedef struct {
   Compilation *compilation;
   const Kernels *kernels;
@@ -46,23 +57,33 @@ static void finish_kernel(void *state, int index) {
   run_late_passes(work->compilation, work->kernels->items[index]);
 }
 
-static void finish_kernels(Compilation *compilation, const Kernels *kernels) {
+static void finish_kernels(Compilation *compilation, Kernels *kernels) {
   Work work = {compilation, kernels};
   if (!compilation->dump) run_on_threads(finish_kernel, &work, kernels->count);
+  int kept = 0;
   for (int index = 0; index < kernels->count; index++) {
     if (compilation->dump) finish_kernel(&work, index);
-    const Kernel *kernel = kernels->items[index];
-    for (int i = 0; i < kernel->warnings.count; i++)
+    Kernel *kernel = kernels->items[index];
+    if (!kernel->is_brood || is_useful_brood(kernel)) kernels->items[kept++] = kernel;
+    for (int i = 0; !kernel->is_brood && i < kernel->warnings.count; i++)
       report_warning(compilation->diagnostics, kernel->warnings.items[i].span, "%s",
                      kernel->warnings.items[i].text);
   }
+  kernels->count = kept;
 }
 
 void compile_configurations(Compilation *compilation, Kernels *kernels) {
   Kernels compiled = {0};
   int next_serial = kernels->count ? kernels->items[kernels->count - 1]->serial + 1 : 0;
-  for (int index = 0; index < kernels->count && !too_many_errors(compilation->diagnostics); index++)
-    compile_schedules(compilation, kernels->items[index], &compiled, &next_serial);
+  for (int index = 0; index < kernels->count && !too_many_errors(compilation->diagnostics);
+       index++) {
+    Kernel *kernel = kernels->items[index];
+    if (kernel->is_brood) {
+      compile_brood(compilation, kernel, &compiled);
+    } else {
+      compile_schedules(compilation, kernel, &compiled, &next_serial);
+    }
+  }
   *kernels = compiled;
   finish_compilation(compilation);
   if (!error_count(compilation->diagnostics)) finish_kernels(compilation, kernels);

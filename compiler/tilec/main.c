@@ -9,6 +9,7 @@
 #include "compiler/output/linker.h"
 #include "compiler/output/manifest.h"
 #include "compiler/output/tuned.h"
+#include "compiler/passes/broods.h"
 #include "compiler/passes/configurations.h"
 #include "compiler/passes/parallel.h"
 #include "compiler/tilec/options.h"
@@ -60,13 +61,14 @@ static bool lower_kernels(Command *command, const Target *target, Kernels *kerne
                            options->definitions.items, options->definitions.count, kernels) ||
       (options->kernel && !select_kernel(command, kernels)))
     return false;
-  *orders = find_orders(command->arena, kernels);
   Compilation compilation = {.arena = command->arena,
                              .diagnostics = command->diagnostics,
                              .target = target,
                              .dump = options->dump_pass,
                              .verify = options->verify,
                              .check_only = options->check};
+  add_broods(&compilation, kernels);
+  *orders = find_orders(command->arena, kernels);
   compile_configurations(&compilation, kernels);
   return !error_count(command->diagnostics);
 }
