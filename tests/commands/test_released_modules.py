@@ -28,3 +28,12 @@ def test_gpu_code_of_version_1_launches(name):
     command = [TILERUN, "run", VERSION_1 / name, "--device=cuda:0", *ARGUMENTS]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0 and "y: f32[3]" in result.stdout, result.stderr
+
+
+def test_a_module_of_version_2_spawns_with_no_brood():
+    module = VERSION_1.with_name("version_2") / "quicksort.so"
+    assert b"tilec-manifest 2\n" in module.read_bytes() and b"$children" not in module.read_bytes()
+    arguments = (f"data={list(range(50, 0, -1))}", "lo=0", "hi=50")
+    expected = f"--expect=data={list(range(1, 51))}"
+    result = run(TILERUN, "run", module, "--device=cpu", expected, *arguments)
+    assert result.returncode == 0, result.stderr

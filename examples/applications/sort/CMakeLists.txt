@@ -1,0 +1,1 @@
+add_application(sort sort.c sort.tile)
