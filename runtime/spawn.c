@@ -213,7 +213,8 @@ static tilert_status launch_brood(Spawner *spawner, const uint64_t *records, siz
 
 static tilert_status launch_latest(Spawner *spawner) {
   Family *family = spawner->families;
-  while (family->count == 0) family = family->next;
+  while (family && family->count == 0) family = family->next;
+  if (!family) return TILERT_OK;
   spawner->family = family;
   // Children that are too few for their brood are as safe in one batch as they would be in it.
   size_t waiting = family->count / family->length, safe = fit_brood(spawner, LARGEST_BATCH);

@@ -259,7 +259,7 @@ def test_one_kernel_is_chosen_with_those_that_it_spawns(tmp_path):
       kernel parent(out y: f32) { spawn child(y); }""")
     manifest = run("three.tile", "--kernel", "parent", "--dump", "manifest").stdout
     kernels = [kernel[:2] for kernel in records(manifest, "kernel")]
-    assert kernels == [["child", "imported"], ["parent", "own"]]
+    assert kernels == [["child", "imported"], ["parent", "own"], ["child$children", "imported"]]
     assert "no kernel 'none'" in run("three.tile", "--kernel", "none", status=1).stderr
 
 

@@ -17,7 +17,9 @@ static void require(bool condition) {
 
 void unit_add_suite(const char *path, const UnitTest *tests, size_t count) {
   if (!CU_registry_initialized()) require(CU_initialize_registry() == CUE_SUCCESS);
-  const char *area = path + strlen(TILE_SOURCE_DIRECTORY "/tests/unit/");
+  const char *area = strstr(path, "tests/unit/");  // a compiler cache may make the path relative
+  require(area);
+  area += strlen("tests/unit/");
   char name[128];
   snprintf(name, sizeof name, "%.*s", (int)(strlen(area) - strlen(".c")), area);
   CU_pSuite suite = CU_add_suite(name, NULL, NULL);

@@ -216,8 +216,12 @@ static void add_kept_rows(Chooser *chooser) {
   int blocks = is_plain ? chooser->target->max_cluster : 1;
   int64_t longest = (int64_t)ROW_OF_A_BLOCK * blocks;
   int64_t elements = clamp(chooser->elements, 2048, 4096);
-  for (int i = 0; i < COUNT_OF(lengths[0]) && own[i] <= longest; i++)
-    add_rows(chooser, passes_fit(chooser, own[i]), own[i], elements);
+  // Where masks are branches, the longest rows of a body with many passes would spill.
+  bool is_heavy = !chooser->target->masks_accesses && chooser->pattern->passes.count > 4;
+  for (int i = 0; i < COUNT_OF(lengths[0]) && own[i] <= longest; i++) {
+    int64_t length = is_heavy && own[i] == ROW_OF_A_BLOCK ? own[i] / 2 : own[i];
+    add_rows(chooser, passes_fit(chooser, length), length, elements);
+  }
   add_huge_rows(chooser);
   add_rows(chooser, NULL, clamp(2 * chooser->elements, 1024, 8192), 1);
 }
