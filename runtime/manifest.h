@@ -7,7 +7,7 @@
 #include "runtime/program.h"
 
 enum {
-  MANIFEST_VERSION = 2,
+  MANIFEST_VERSION = 3,
   MAX_SIZES = 64,
   MAX_KEYS = 64,
   MAX_CONFIGURATIONS = 4096,  // of one kernel

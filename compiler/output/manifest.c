@@ -189,7 +189,7 @@ static void write_configuration(Text *text, const Build *build, int unit, int *n
 const char *write_manifest(Arena *arena, const Build *build) {
   static const char *const orders[] = {"fixed", "f64_sums", "sums", "narrow_sums", "any"};
   Text text = {.arena = arena};
-  text_format(&text, "tilec-manifest 2\ntarget %s %s\n", build->target->backend,
+  text_format(&text, "tilec-manifest 3\ntarget %s %s\n", build->target->backend,
               build->target->architecture);
   int next_entry = 0;
   for (int first = 0, end; first < build->units.count; first = end) {

@@ -37,7 +37,7 @@ def disassembly(path):
 
 
 def manifest_of(path):
-    return re.search(rb"tilec[^\n\0]* 2\n[^\0]*", path.read_bytes())[0].decode()
+    return re.search(rb"tilec[^\n\0]* \d\n[^\0]*", path.read_bytes())[0].decode()
 
 
 def kernels_of(path):

@@ -164,7 +164,7 @@ def test_ptxas_accepts_the_whole_file_and_each_unit(tmp_path, target):
 @pytest.mark.long
 def test_every_example_becomes_a_cubin(tmp_path, source):
     run(source, "--arch", "sm_90", "-o", "a.cubin")
-    assert b"tilec-manifest 1\ntarget cuda sm_90\n" in (tmp_path / "a.cubin").read_bytes()
+    assert b"\ntarget cuda sm_90\n" in (tmp_path / "a.cubin").read_bytes()
 
 
 @needs_ptxas

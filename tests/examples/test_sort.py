@@ -1,10 +1,12 @@
 """Sorting by `spawn`: examples/applications/sort."""
 
+import json
+
 import numpy as np
 import pytest
 
 import tilert
-from tests.support.build import BUILD, ROOT, compiled, run
+from tests.support.build import BUILD, EXAMPLE_SOURCES, ROOT, TILERUN, compiled, run
 
 SOURCE = ROOT / "examples/applications/sort/sort.tile"
 
@@ -23,3 +25,14 @@ def test_the_kernel_agrees_with_numpy(device, order):
     module = tilert.load(compiled(SOURCE, "--arch", device, suffix=".so"), device=device)
     module.sort(data, np.empty_like(data), 0, data.size)
     assert np.array_equal(data, expected)
+
+
+def test_a_generation_of_children_is_one_launch(tmp_path, monkeypatch):
+    monkeypatch.setenv("TILERT_TRACE", str(tmp_path / "trace.json"))
+    numbers = ("N=100000", "lo=0", "hi=100000", "data=randint:0:1000000")
+    assert run(TILERUN, "run", EXAMPLE_SOURCES["quicksort"], *numbers).returncode == 0
+    events = json.loads((tmp_path / "trace.json").read_text())
+    stages = [event["args"] for event in events if event["cat"] == "stage"]
+    copied = [event for event in events if event["name"] == "copy"]
+    assert len(stages) < 100 and len(copied) < 300  # for some 200,000 children
+    assert max(stage["blocks"] * stage["threads"] for stage in stages) > 10000

@@ -44,7 +44,7 @@ static void every_truncation_is_refused(void) {
 
 static void each_kind_of_damage_is_named(void) {
   static const char *const edits[][3] = {
-      {"manifest 1", "manifest 3", "a newer tilec wrote this"},
+      {"manifest 1", "manifest 9", "a newer tilec wrote this"},
       {"tilec-", "other-", "no manifest of tilec's"},
       {"f32 0 in", "f33 0 in", "line 4 of the manifest is damaged: an unknown type"},
       {"in 1 0", "in 9 0", "out of range"},
