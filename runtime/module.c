@@ -189,6 +189,8 @@ const tilert_signature *tilert_kernel_signature(const tilert_kernel *kernel) {
   return &kernel->signature;
 }
 
+bool tilert_input_decides(const tilert_kernel *kernel, int input) { return kernel->masks[input]; }
+
 const char *tilert_configuration_text(const tilert_kernel *kernel, int configuration) {
   if (configuration < 0 || configuration >= kernel->signature.configuration_count) return NULL;
   return kernel->configurations[configuration].text;

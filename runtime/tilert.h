@@ -254,6 +254,8 @@ enum { TILERT_BEST = -1 };  // in place of a configuration: the tuner's choice
 
 tilert_status tilert_launch(tilert_stream *stream, tilert_kernel *kernel, const uint64_t *inputs,
                             int configuration);
+// False for a scalar that no case, extent or clause uses: it may change without binding again.
+bool tilert_input_decides(const tilert_kernel *kernel, int input);
 // The extents of `kernel`'s tensor number `parameter`. Addresses are not looked at.
 tilert_status tilert_shape(const tilert_kernel *kernel, const uint64_t *inputs, int parameter,
                            int64_t shape[TILERT_MAX_RANK]);

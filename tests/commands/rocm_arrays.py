@@ -9,23 +9,15 @@ import numpy as np
 import pytest
 
 import tilert
+from tests.support.dlpack import Exported
 
-DLPACK_ROCM = 10
 
-
-class OnGpu:
+class OnGpu(Exported):
     """Any producer of DLPack. The stand-in's device memory is the host's."""
 
-    def __init__(self, kind: int = DLPACK_ROCM) -> None:
-        self.array, self.kind = np.zeros(8, np.float32), kind
-        self.streams: list[int] = []
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return self.kind, 1
-
-    def __dlpack__(self, stream: int) -> Any:
-        self.streams.append(stream)
-        return self.array.__dlpack__()
+    def __init__(self, device: str = "hip:1") -> None:
+        self.array = np.zeros(8, np.float32)
+        super().__init__(self.array, [1], self.array.ctypes.data, device)
 
 
 class TorchTensor(OnGpu):
@@ -44,19 +36,17 @@ class TorchTensor(OnGpu):
 
 class CupyArray(OnGpu):
     shape, strides, dtype = (8,), (4,), np.dtype(np.float32)
-    device = SimpleNamespace(id=1)
 
     @property
     def data(self) -> SimpleNamespace:
-        return SimpleNamespace(ptr=self.array.ctypes.data)
+        return SimpleNamespace(ptr=self.array.ctypes.data, device_id=1)
 
 
 def imitate_frameworks(stream: int | None) -> None:
     current = SimpleNamespace(cuda_stream=stream, ptr=stream)
     cuda = SimpleNamespace(
         current_stream=lambda _: current,
-        get_current_stream=lambda: current,
-        Device=lambda _: memoryview(b""),  # any context manager
+        get_current_stream=lambda _: current,
         runtime=SimpleNamespace(is_hip=True),
     )
     version = SimpleNamespace(hip="7.1")
@@ -86,7 +76,7 @@ def main(source: str) -> None:
     assert axpy(2.0, x, y) is y and x.streams == [0]
     tilert.synchronize()
     with pytest.raises(tilert.RefusedError, match="'x' is on hip:1 and 'y' is on cuda:1"):
-        axpy(2.0, x, OnGpu(kind=2))
+        axpy(2.0, x, OnGpu("cuda:1"))
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ ECHO = {"flag": True, **dict.fromkeys("abcdef", 0), "calls": np.zeros((), np.int
     [
         ("scale", {"x": SQUARE}, r"'x' has type i32.*case T = \{f32, f64, bf16\}"),
         ("scale", {"x": FLOATS[0]}, "has rank 1, but must have rank 2"),
-        ("scale", {"x": FLOATS.T}, "must be dense and row-major"),
+        ("scale", {"x": FLOATS, "y": grid(4, 3, np.float32).T}, "'y' must be dense and row-major"),
         ("scale", {"x": FLOATS, "y": FLOATS[:2]}, r"shape \[2, 4\], but its extent M must be 3"),
         ("scale", {"x": FLOATS, "y": FLOATS}, "'y' is written, and overlaps 'x'"),
         ("scale", {"x": FLOATS, "T": "f64"}, "kernel 'scale'"),

@@ -4,6 +4,7 @@ It runs as a script, in a process of its own, because a process has only one lib
 """
 
 import ctypes as c
+import math
 import os
 import subprocess
 import sys
@@ -28,7 +29,7 @@ class Tensor:
         return id(self) << 12  # apart from the others; the stand-in runs no kernel
 
     def stride(self):
-        return None
+        return tuple(math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
 
     def is_neg(self):
         return False

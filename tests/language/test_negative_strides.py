@@ -8,8 +8,9 @@ import pytest
 
 from tests.support.build import compiled, scratch_file
 from tests.support.devices import arch_of, devices
+from tests.support.dlpack import Exported
 from tests.support.elements import tensor
-from tests.support.launch import Exported, Slab, load_module, strides_of
+from tests.support.launch import Slab, load_module, strides_of
 
 SIGNATURE = "kernel k(x: strided {0}[M, N], inout y: strided {0}[M, N])"
 SHAPE = (19, 300)
@@ -54,8 +55,8 @@ def view_of(slab, name, flipped):
     strides = strides_of(memory)
     first = sum((SHAPE[axis] - 1) * strides[axis] for axis in flipped)
     signed = tuple(-stride if axis in flipped else stride for axis, stride in enumerate(strides))
-    address = slab.address.value + slab.starts[name] + first * memory.stored.itemsize
-    return Exported(replace(memory, strides=signed), address, slab.device)
+    address = slab.address + slab.starts[name] + first * memory.stored.itemsize
+    return Exported(memory.stored, signed, address, slab.device)
 
 
 def source_of(pattern):

@@ -17,6 +17,7 @@ TILEC = BUILD / "bin" / "tilec"
 TILERUN = BUILD / "bin" / "tilerun"
 PREBUILT = BUILD / "prebuilt"
 os.environ.setdefault("TILERT_LIBRARY", str(BUILD / "lib" / "libtilert.so"))
+os.environ.setdefault("TILERT_MODULE_CACHE", str(BUILD / "modules"))
 PTXAS = shutil.which("ptxas")
 
 # Set on a machine where tilec cannot link: modules come from `./build.sh test-gpu --prepare`.

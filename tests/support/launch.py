@@ -4,7 +4,6 @@ Tensors lie between canaries, and any byte outside a result's own elements must 
 Under compute-sanitizer (TILE_EXACT_ALLOCATIONS) each has an allocation with nothing to spare.
 """
 
-import ctypes as c
 import math
 import os
 import re
@@ -12,18 +11,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import tilert
 from tests.support.build import EXAMPLE_SOURCES, compiled
 from tests.support.devices import arch_of
+from tests.support.dlpack import Exported
 from tests.support.elements import Array, Tensor, decode
-from tilert import dlpack
-from tilert.arrays import CARRIERS, DLPACK
+from tilert.arrays import CARRIERS
 from tilert.devices import open_device
-from tilert.library import library, raise_failure
+from tilert.library import extension
 
 Arguments = dict[str, Tensor | float]
 Results = dict[str, Array]
@@ -31,9 +29,6 @@ Results = dict[str, Array]
 EXACT = "TILE_EXACT_ALLOCATIONS" in os.environ
 ALIGNMENT = 256
 CANARY = 0xA5
-new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
-    ("PyCapsule_New", c.pythonapi)
-)
 
 
 class StrayWriteError(Exception):
@@ -69,32 +64,12 @@ def span_bytes(tensor: Tensor) -> int:
     return int(tensor.stored.itemsize * (last + 1 if tensor.stored.size else 0))
 
 
-class Exported:
-    """A tensor in a device's memory, as DLPack describes it."""
-
-    def __init__(self, tensor: Tensor, address: int, device: str) -> None:
-        dtype, extents = tensor.stored.dtype, c.c_int64 * tensor.stored.ndim
-        code = {"i": 0, "u": 1, "f": 2, "b": 6}[dtype.kind]
-        kinds = {"cuda": dlpack.CUDA_DEVICES[0], "hip": dlpack.ROCM_DEVICE}
-        self.place = kinds.get(device.partition(":")[0], dlpack.HOST_DEVICES[0]), 0
-        self.description = dlpack.Tensor(address, *self.place, tensor.stored.ndim, code)
-        self.description.bits, self.description.lanes = 8 * dtype.itemsize, 1
-        self.description.shape = extents(*tensor.stored.shape)
-        self.description.strides = extents(*strides_of(tensor))
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return self.place
-
-    def __dlpack__(self, stream: int | None = None) -> Any:
-        return new_capsule(c.addressof(self.description), b"dltensor", None)
-
-
 class Slab:
     """Tensors that share an allocation, and a copy of it on the host."""
 
     def __init__(self, tensors: dict[str, Tensor], device: str) -> None:
         self.tensors, self.device, self.starts = tensors, device, {}
-        self.address = c.c_void_p()
+        self.address = 0
         end, margin = 0, 0 if EXACT else ALIGNMENT
         for name, tensor in tensors.items():
             self.starts[name] = (
@@ -116,29 +91,30 @@ class Slab:
 
     @contextmanager
     def allocated(self) -> Iterator[None]:
-        handle, size = open_device(self.device).handle, c.c_size_t(self.initial.size)
-        raise_failure(library().tilert_allocate(handle, size, c.byref(self.address)))
+        handle = open_device(self.device).handle
+        self.address = extension().allocate(handle, self.initial.size)
         try:
             yield
         finally:
-            library().tilert_free(handle, self.address)
+            extension().free(handle, self.address)
 
     def exported(self) -> Iterator[tuple[str, object]]:
         for name, tensor in self.tensors.items():
-            array = Exported(tensor, (self.address.value or 0) + self.starts[name], self.device)
+            address = self.address + self.starts[name]
+            array = Exported(tensor.stored, strides_of(tensor), address, self.device)
             yield name, tilert.Bits(array, tensor.element) if tensor.element in CARRIERS else array
 
-    def copy(self, to: c.c_void_p, source: c.c_void_p) -> None:
-        stream = open_device(self.device).current_stream(DLPACK)
-        raise_failure(library().tilert_copy(stream, to, source, c.c_size_t(self.initial.size)))
-        library().tilert_synchronize(stream)
+    def copy(self, to: int, source: int) -> None:
+        stream = open_device(self.device).stream(0)
+        extension().copy(stream, to, source, self.initial.size)
+        extension().synchronize(stream)
 
     def upload(self) -> None:
-        self.copy(self.address, c.c_void_p(self.initial.ctypes.data))
+        self.copy(self.address, self.initial.ctypes.data)
 
     def download(self) -> Results:
         memory = np.empty_like(self.initial)
-        self.copy(c.c_void_p(memory.ctypes.data), self.address)
+        self.copy(memory.ctypes.data, self.address)
         results = {}
         for name, tensor in self.tensors.items():
             results[name] = decode(self.view(memory, name).copy(), tensor.element)

@@ -1,11 +1,11 @@
-"""Launches Tile kernels on NumPy, PyTorch, CuPy and other DLPack arrays, without copying them.
+"""Launches Tile kernels on NumPy, PyTorch, CuPy, JAX and other DLPack arrays, without copying them.
 
 index = tilert.load("argmax.ptx").argmax(x)
 """
 
 from .arrays import Bits
 from .devices import configure_tuning, synchronize
-from .library import CompileError, Error, FaultError, RefusedError
+from .errors import CompileError, Error, FaultError, RefusedError
 from .modules import Configuration, Kernel, Module, load
 
 __all__ = [

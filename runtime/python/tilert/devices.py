@@ -1,43 +1,33 @@
 """The runtime's devices and streams. Each is opened once, and lasts as long as the process."""
 
-import ctypes as c
 import os
 import threading
 from typing import Any
 
-from .arrays import Framework, framework_of, view_of
-from .library import Printer, Tuning, library
+from .arrays import Framework
+from .frameworks import framework_of, place_of
+from .library import extension
 
 lock = threading.RLock()
 
 
-@Printer  # type: ignore[untyped-decorator]
-def print_line(_user: int, line: bytes) -> None:
-    print(line.decode(errors="replace"))
-
-
 class Device:
     def __init__(self, name: str) -> None:
-        self.handle = c.c_void_p()
-        library().tilert_device_open(name.encode(), c.byref(self.handle))
-        library().tilert_set_printer(self.handle, print_line, None)
-        properties = library().tilert_device_properties(self.handle).contents
-        self.name: str = properties.name.decode()
-        self.arch: str = properties.arch.decode()
-        self.is_host: bool = properties.is_host
-        self.streams: dict[int, c.c_void_p] = {}
+        self.handle: int
+        self.name: str
+        self.arch: str
+        self.is_host: bool
+        self.handle, self.name, self.arch, self.is_host = extension().open_device(name)
+        self.streams: dict[int, int] = {}
         self.frameworks: set[Framework] = set()
 
-    def current_stream(self, framework: Framework) -> c.c_void_p:
-        """On the host each thread has its own, so that it sees its own faults."""
-        native = 0 if self.is_host else framework.stream(self.name)
-        key = threading.get_ident() if self.is_host else native
+    def stream(self, key: int, framework: Framework | None = None) -> int:
+        """The runtime's stream for a framework's handle, or on the host for a thread."""
         with lock:
-            self.frameworks.add(framework)
+            if framework:
+                self.frameworks.add(framework)
             if key not in self.streams:
-                stream = c.c_void_p()
-                library().tilert_stream_wrap(self.handle, native, c.byref(stream))
-                self.streams[key] = stream
+                self.streams[key] = extension().wrap_stream(self.handle, 0 if self.is_host else key)
             return self.streams[key]
 
 
@@ -47,7 +37,8 @@ opened: dict[str, Device] = {}
 def open_device(name: str) -> Device:
     with lock:
         if name not in opened:
-            opened[name] = Device(name)
+            device = Device(name)
+            opened[name] = opened.setdefault(device.name, device)  # "cuda" is "cuda:0"
         return opened[name]
 
 
@@ -62,22 +53,24 @@ def configure_tuning(
     keeps_cache_warm: bool = False,
 ) -> None:
     """Sets all of a device's options, as `tilert_tuning` describes them; 0 means the default."""
-    path = os.fsencode(os.path.abspath(cache)) if cache else None
-    times = (budget_microseconds, warmup_microseconds)
-    tuning = Tuning(path, *times, repeats, search_above, keeps_cache_warm)
-    library().tilert_configure_tuning(open_device(device).handle, c.byref(tuning))
+    path = os.fsencode(os.path.abspath(cache)) if cache else b""
+    options = (budget_microseconds, warmup_microseconds, repeats, search_above, keeps_cache_warm)
+    extension().configure_tuning(open_device(device).handle, path, *options)
 
 
 def synchronize(array: Any = None) -> None:
     """Waits for the current stream, prints what its kernels and any graph's printed, and raises
     FaultError for their first fault. That is the stream of `array`'s framework and device, or
     else of each that has launched a kernel."""
-    if array is not None:
-        device = open_device(view_of("array", array).device)
-        users = [(device, framework_of(array))]
-    else:
+    if array is None:
         with lock:
-            users = [(each, user) for each in opened.values() for user in each.frameworks]
+            users = [(each, user) for each in set(opened.values()) for user in each.frameworks]
+    elif place := place_of(array):
+        users = [(open_device(place), framework_of(array))]
+    else:
+        raise TypeError(
+            f"'array' must be an array of the host or a GPU, not {type(array).__name__}"
+        )
     for device, framework in users:
-        if framework and not device.is_host:
-            library().tilert_synchronize(device.current_stream(framework))
+        if not device.is_host:
+            extension().synchronize(device.stream(framework.stream(device.name, None)))

@@ -1,0 +1,127 @@
+"""JAX. Its arrays never change, so a kernel writes new ones.
+
+Outside `jit` nothing tells JAX's stream, so a call waits for its kernel. Under `jit` a call becomes
+a callback of XLA's, which launches on XLA's own buffers and stream.
+"""
+
+import importlib
+import sys
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .arrays import DTYPES, Bits, Framework, Traits, place_name, type_of_dtype, unwrapped
+from .errors import RefusedError
+from .shapes import Described, plan_results
+
+if TYPE_CHECKING:
+    from .code import Code
+
+
+class Jax(Framework):
+    def traits(self, kind: type) -> Traits:
+        return Traits(needs_waiting=True, is_immutable=True)
+
+    def place(self, array: Any) -> str | None:
+        if len(array.devices()) > 1:
+            raise RefusedError("a JAX array lies on several devices; launch under jax.shard_map")
+        return super().place(array)
+
+    def stream(self, place: str, array: Any) -> int:
+        """A launch takes the legacy stream, and leaves nothing there to wait for later."""
+        return 0 if array is not None else XLA.stream(place, None)
+
+    def allocate(self, like: Any, shape: tuple[int, ...], type_name: str) -> Any:
+        jax = sys.modules["jax"]
+        with jax.ensure_compile_time_eval(), jax.enable_x64(True):
+            return jax.numpy.zeros(shape, DTYPES[type_name], device=next(iter(like.devices())))
+
+    def dense_copy(self, name: str, array: Any) -> Any:
+        with sys.modules["jax"].ensure_compile_time_eval(), sys.modules["jax"].enable_x64(True):
+            return array.ravel().reshape(array.shape)
+
+    def copy_to_write(self, name: str, array: Any) -> Any:
+        jax = sys.modules["jax"]
+        with jax.ensure_compile_time_eval(), jax.enable_x64(True):
+            return jax.numpy.array(array, copy=True)
+
+
+class XlaBuffer(NamedTuple):
+    """What a callback is given, with the context that has its stream."""
+
+    buffer: Any
+    context: Any
+
+
+class Xla(Framework):
+    def __init__(self) -> None:
+        self.streams: dict[str, int] = {}
+
+    def place(self, array: XlaBuffer) -> str | None:
+        return place_name(array.buffer.__dlpack_device__())
+
+    def view(self, name: str, array: XlaBuffer) -> object:
+        return array.buffer.__dlpack__(max_version=(1, 0))
+
+    def stream(self, place: str, array: XlaBuffer | None) -> int:
+        if array is None:
+            return self.streams.get(place, 0)
+        stream = self.streams[place] = int(array.context.stream)
+        return stream
+
+
+def describe(value: Any) -> Described:
+    array = unwrapped(value)
+    return Described(
+        value.type if isinstance(value, Bits) else type_of_dtype(array.dtype), array.shape
+    )
+
+
+class TracedJax(Framework):
+    def traits(self, kind: type) -> Traits:
+        return Traits(is_tracing=True)
+
+    def place(self, array: Any) -> str | None:
+        """A guess, which only says where to read the signature."""
+        jax = sys.modules["jax"]
+        with jax.ensure_compile_time_eval():
+            return JAX.place(jax.numpy.zeros(()))
+
+    def trace(
+        self, launcher: Any, code: "Code", name: str, positional: tuple[Any, ...], keywords: Any
+    ) -> Any:
+        jax, kernel = sys.modules["jax"], code.signature(name)
+        given = kernel.by_name(positional, keywords or {})
+        tensors = {each.name: given.pop(each.name) for each in kernel.tensors if each.name in given}
+        described = {key: describe(value) for key, value in tensors.items()}
+        planned = plan_results(kernel, described, given)
+        written = [each.name for each in kernel.written if each.name in tensors | planned]
+        shapes = [
+            jax.ShapeDtypeStruct(planned[key].shape, DTYPES[planned[key].type])
+            if key in planned
+            else jax.ShapeDtypeStruct(described[key].shape, unwrapped(tensors[key]).dtype)
+            for key in written
+        ]
+        names = list(tensors)
+        carried = {key: value.type for key, value in tensors.items() if isinstance(value, Bits)}
+
+        def launch(context: Any, results: list[Any], *operands: Any) -> None:
+            arguments = dict(given)
+            for key, buffer in zip(names + written, [*operands, *results], strict=True):
+                array = XlaBuffer(buffer, context)
+                arguments[key] = Bits(array, carried[key]) if key in carried else array
+            launcher(**arguments)
+
+        in_place = {names.index(key): n for n, key in enumerate(written) if key in tensors}
+        callback = importlib.import_module("jax.experimental.buffer_callback").buffer_callback(
+            launch,
+            shapes,
+            has_side_effect=not written,
+            vmap_method="sequential",
+            input_output_aliases=in_place,
+        )
+        operands = [jax.numpy.asarray(unwrapped(value)) for value in tensors.values()]
+        with jax.enable_x64(True):
+            results = callback(*operands)
+        return tuple(results) if len(results) > 1 else results[0] if results else None
+
+
+JAX, TRACED_JAX, XLA = Jax(), TracedJax(), Xla()
