@@ -39,6 +39,10 @@ add_library(tilec::tilert ALIAS tilert)
 include(scripts/release/tile_add_kernels.cmake)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
 
+if(NOT TILE_SANITIZE)
+  add_subdirectory(scripts/release)
+endif()
+
 option(TILE_TESTS "Build the unit tests, which need CUnit" ON)
 if(TILE_TESTS)
   add_subdirectory(tests)

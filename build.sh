@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds tilec, the runtime and tilerun, and runs the demo, the tests and the benchmarks.
 set -euo pipefail
+start=$PWD
 cd "$(dirname "$0")"
 TILE_BUILD=$(realpath -m "${TILE_BUILD:-build}")
 export TILE_BUILD
@@ -13,6 +14,8 @@ With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs w
 
   demo                         compile argmax, and run it on MNIST logits
   examples                     build the applications into build/examples
+  install [PREFIX]             install under PREFIX, by default /usr/local
+  deb, wheel                   make that package in build/packages
   test [PYTEST OPTIONS]        the tests that need no GPU, then some again under ASan and UBSan
   test-long [PYTEST OPTIONS]   20,000 generated programs, and the huge grids and tensors
   test-gpu --prepare           compile the GPU tests' modules into build/prebuilt
@@ -50,7 +53,27 @@ build_examples() {
   cmake --build "$TILE_BUILD" --parallel "$(nproc)" --target examples "$@"
 }
 
+build_for_release() {
+  need_packages lowdown # for the man pages
+  build "$TILE_BUILD"
+}
+
+make_deb() {
+  need_packages dpkg-dev file
+  build_for_release
+  cpack --config "$TILE_BUILD/CPackConfig.cmake" -B "$TILE_BUILD/packages"
+}
+
+make_wheel() {
+  need_build_tools
+  need_packages liblld-22-dev lowdown python3-venv
+  python3 -m venv "$TILE_BUILD/wheel/venv"
+  "$TILE_BUILD/wheel/venv/bin/pip" wheel --disable-pip-version-check --no-deps \
+    --config-settings "build-dir=$TILE_BUILD/wheel/build" --wheel-dir "$TILE_BUILD/packages" .
+}
+
 build_for_tests() {
+  need_packages lowdown man-db pkgconf dpkg-dev file
   build_examples
   need_python
   need_ptxas
@@ -86,6 +109,7 @@ test_quick() {
 
 test_long() {
   need_packages clang-22 libclang-rt-22-dev # for the fuzzers
+  need_packages liblld-22-dev lintian zsh fish # for the packages
   need_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
   need_amd_libraries
   build_for_tests
@@ -130,6 +154,12 @@ case $command in
     examples/demo.sh
     ;;
   examples) build_examples ;;
+  install)
+    build_for_release
+    cmake --install "$TILE_BUILD" --strip --prefix "$(cd "$start" && realpath -m "${1:-/usr/local}")"
+    ;;
+  deb) make_deb ;;
+  wheel) make_wheel ;;
   test) test_quick "$@" ;;
   test-long) test_long "$@" ;;
   test-gpu) test_gpu "$@" ;;

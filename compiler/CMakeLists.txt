@@ -1,6 +1,10 @@
 option(TILE_STATIC "Link LLVM, lld and isl into tilec, so that it runs where they are not installed" OFF)
 
-find_program(LLVM_CONFIG llvm-config-22 REQUIRED)
+find_program(LLVM_CONFIG llvm-config-22)
+if(NOT LLVM_CONFIG)
+  message(FATAL_ERROR "tilec needs LLVM 22: install the packages that docs/install.md lists, or "
+                      "name its llvm-config with -DLLVM_CONFIG=PATH")
+endif()
 
 # Sets VARIABLE to the words that llvm-config prints.
 function(ask_llvm variable)

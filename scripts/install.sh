@@ -20,6 +20,10 @@ has_package() {
     xz-utils) command -v xz ;;
     llvm-22-dev) [[ -f $(llvm-config-22 --includedir)/llvm-c/Core.h ]] ;;
     lld-22) [[ -x $(llvm-config-22 --bindir)/ld.lld ]] ;;
+    liblld-22-dev) [[ -f $(llvm-config-22 --libdir)/liblldELF.a ]] ;;
+    dpkg-dev) command -v dpkg-shlibdeps ;;
+    man-db) command -v man ;;
+    pkgconf) command -v pkg-config ;;
     libclc-22) [[ -f /usr/lib/clc/nvptx64--.bc ]] ;;
     libclang-rt-22-dev) [[ -f $(clang-22 -print-resource-dir)/include/fuzzer/FuzzedDataProvider.h ]] ;;
     libamdhip64-dev) has_header hip/hip_version.h ;;

@@ -19,10 +19,10 @@ tidy() {
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 
-files '*.c' '*.h' | check clang-format-14 --dry-run -Werror || status=1
+files '*.c' '*.cpp' '*.h' | check clang-format-14 --dry-run -Werror || status=1
 files '*.c' | tidy || status=1
 files '*.py' | check ruff check --quiet || status=1
 files '*.py' | check ruff format --check --quiet || status=1
 files '*.py' ':!*/test_*.py' ':!*conftest.py' | check mypy --no-error-summary || status=1
-files '*.sh' .ci/run | check shellcheck --external-sources || status=1
+files '*.sh' '*.bash' .ci/run | check shellcheck --external-sources || status=1
 exit $status

@@ -47,7 +47,8 @@ def find_tilec() -> str:
     if named := os.environ.get("TILEC"):
         return os.path.abspath(shutil.which(named) or named)
     folder = library_path().resolve().parent
-    places = [str(folder), str(folder.parent / "bin"), *os.get_exec_path()]
+    prefixes = folder.parents[:4:3]  # of PREFIX/lib, and of PREFIX/lib/python3/site-packages/tilert
+    places = [str(folder), *(str(prefix / "bin") for prefix in prefixes), *os.get_exec_path()]
     if found := shutil.which("tilec", path=os.pathsep.join(places)):
         return os.path.abspath(found)
     raise CompileError("a .tile source needs tilec: put it on PATH, or set TILEC")
