@@ -1,5 +1,4 @@
 // Contexts, streams, graphs and images, against the stand-in driver.
-#include <pthread.h>
 #include <stdio.h>
 
 #include "tests/unit/runtime/fixture.h"
@@ -95,23 +94,9 @@ static void what_waits_is_refused_and_the_capture_stays_valid(void) {
   finish_fixture(&fixture);
 }
 
-static void *add_and_wait(void *argument) {
-  Fixture *fixture = argument;
-  logged(launch_add(fixture, fixture->stream, 1, 0));
-  logged(tilert_synchronize(fixture->stream));
-  return NULL;
-}
-
 static void the_per_thread_handle_has_a_workspace_for_each_thread(void) {
   Fixture fixture = open_gpu(8);
-  tilert_stream_destroy(fixture.stream);
-  ASSERT_OK(tilert_stream_wrap(fixture.device, STAND_IN_PER_THREAD, &fixture.stream));
-  add_and_wait(&fixture);
-  uint64_t own_workspace = script.workspace;
-  pthread_t thread;
-  pthread_create(&thread, NULL, add_and_wait, &fixture);
-  pthread_join(thread, NULL);
-  CU_ASSERT(all_equal(&fixture, 2) && script.workspace != own_workspace);
+  check_workspace_of_each_thread(&fixture);
   finish_fixture(&fixture);
 }
 

@@ -1,6 +1,7 @@
 #include "tests/unit/runtime/fixture.h"
 
 #include <elf.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -229,6 +230,24 @@ bool all_equal(const Fixture *fixture, int32_t value) {
     if (fixture->y[i] != value) return false;
   }
   return true;
+}
+
+void *add_and_wait(void *argument) {
+  Fixture *fixture = argument;
+  logged(launch_add(fixture, fixture->stream, 1, 0));
+  logged(tilert_synchronize(fixture->stream));
+  return NULL;
+}
+
+void check_workspace_of_each_thread(Fixture *fixture) {
+  tilert_stream_destroy(fixture->stream);
+  ASSERT_OK(tilert_stream_wrap(fixture->device, STAND_IN_PER_THREAD, &fixture->stream));
+  add_and_wait(fixture);
+  uint64_t own_workspace = script.workspace;
+  pthread_t thread;
+  pthread_create(&thread, NULL, add_and_wait, fixture);
+  pthread_join(thread, NULL);
+  CU_ASSERT(all_equal(fixture, 2) && script.workspace != own_workspace);
 }
 
 void on_each_device(int64_t count, void (*test)(Fixture *fixture)) {

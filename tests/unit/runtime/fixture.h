@@ -52,6 +52,8 @@ tilert_status launch_add(const Fixture *fixture, tilert_stream *stream, int32_t 
                          int configuration);
 tilert_status launch_split(const Fixture *fixture, int64_t lo, int64_t hi);
 bool all_equal(const Fixture *fixture, int32_t value);
+void *add_and_wait(void *argument);                     // on a fixture; also as a thread's start
+void check_workspace_of_each_thread(Fixture *fixture);  // on the driver's per-thread stream
 
 void on_each_device(int64_t count, void (*test)(Fixture *fixture));
 #define DEVICE_TEST(name, count)                               \

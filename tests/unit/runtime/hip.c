@@ -1,6 +1,5 @@
 // Where HIP differs from CUDA, and both vendors in one process, against the stand-in drivers.
 // tests/commands/test_hip.py runs this again on the stand-in for HIP 5.2.
-#include <pthread.h>
 
 #include "tests/driver/stand_in_hip.h"
 #include "tests/unit/runtime/fixture.h"
@@ -18,13 +17,6 @@ static int choice_for(const Fixture *fixture) {
   uint64_t inputs[] = {1, (uintptr_t)fixture->y, (uint64_t)fixture->count};
   ASSERT_OK(tilert_choose(fixture->stream, fixture_kernel(fixture, "add"), inputs, &choice));
   return choice;
-}
-
-static void *add_and_wait(void *argument) {
-  Fixture *fixture = argument;
-  logged(launch_add(fixture, fixture->stream, 1, 0));
-  logged(tilert_synchronize(fixture->stream));
-  return NULL;
 }
 
 static void a_device_is_described_and_has_no_context(void) {
@@ -161,14 +153,7 @@ static void a_graphs_workspace_lasts_until_hip_can_tell_its_end(void) {
 
 static void the_per_thread_handle_has_a_workspace_for_each_thread(void) {
   Fixture fixture = open_amd("gfx90a", 8);
-  tilert_stream_destroy(fixture.stream);
-  ASSERT_OK(tilert_stream_wrap(fixture.device, STAND_IN_PER_THREAD, &fixture.stream));
-  add_and_wait(&fixture);
-  uint64_t own_workspace = script.workspace;
-  pthread_t thread;
-  pthread_create(&thread, NULL, add_and_wait, &fixture);
-  pthread_join(thread, NULL);
-  CU_ASSERT(all_equal(&fixture, 2) && script.workspace != own_workspace);
+  check_workspace_of_each_thread(&fixture);
   finish_fixture(&fixture);
 }
 
