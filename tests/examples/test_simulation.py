@@ -7,14 +7,16 @@ import subprocess
 import numpy as np
 import pytest
 
-from tests.support.build import BUILD
+from tests.support.build import BUILD, USES_PREBUILT
 from tests.support.devices import GPU, devices
 
+PROGRAM = BUILD / "examples/simulation"
+pytestmark = pytest.mark.skipif(USES_PREBUILT and not PROGRAM.exists(), reason="it was not copied")
 STEP, SOFTENING, DIFFUSION = 0.002, 0.002, 0.2
 
 
 def simulation(*arguments, **variables):
-    command = [BUILD / "examples/simulation", *map(str, arguments)]
+    command = [PROGRAM, *map(str, arguments)]
     environment = os.environ | variables
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
 

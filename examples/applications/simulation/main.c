@@ -87,7 +87,7 @@ static void add_every_device(Team *team) {
 // how much it is given, so that takes a few rounds.
 static void balance(Team *team) {
   for (int round = 0; round < 3; round++) {
-    double least[MAX_PARTS];
+    double least[MAX_PARTS] = {0};
     scatter_world(team);
     for (int step = 0; step < 3; step++) {
       take_step(team);
