@@ -25,6 +25,7 @@ With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs w
   bench [OPTIONS] [NAME ...]   time workloads beside their peers; builds and installs nothing
   bench-cpu [OPTIONS] [NAME ...]
                                the same on the CPU, beside NumPy and PyTorch
+  bench-images [NAME ...]      the image examples, beside OpenCV and scikit-learn
   bench-report JSON [--chart SVG]
                                print the tables of a saved run, and draw its chart
   lint                         clang-format, clang-tidy, ruff, mypy and shellcheck
@@ -49,6 +50,7 @@ build() {
 }
 
 build_examples() {
+  need_packages libpng-dev libjpeg-dev
   build "$TILE_BUILD"
   cmake --build "$TILE_BUILD" --parallel "$(nproc)" --target examples "$@"
 }
@@ -166,6 +168,7 @@ case $command in
   test-amd) test_amd "$@" ;;
   bench) python3 -m tests.bench.run "$@" ;;
   bench-cpu) python3 -m tests.bench.cpu "$@" ;;
+  bench-images) python3 -m tests.bench.images "$@" ;;
   bench-report)
     need_python
     python3 -m tests.bench.report "$@"

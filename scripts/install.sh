@@ -30,6 +30,8 @@ has_package() {
     libamd-comgr-dev) has_header amd_comgr.h ;;
     libisl-dev) has_header isl/ctx.h ;;
     libcunit1-dev) has_header CUnit/CUnit.h ;;
+    libpng-dev) has_header png.h ;;
+    libjpeg-dev) has_header jconfig.h ;;
     libzstd-dev) has_header zstd.h ;;
     zlib1g-dev) has_header zlib.h ;;
     python3-dev) [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ;;

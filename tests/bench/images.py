@@ -110,7 +110,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
 
 
 def least_milliseconds(call: Callable[[], object], seconds: float) -> float:
-    times = []
+    times: list[float] = []
     while sum(times) < seconds:
         start = time.perf_counter()
         call()
@@ -123,8 +123,8 @@ class WrongResultError(Exception):
 
 
 def runners(workload: Workload, device: str) -> list[Callable[[], object]]:
-    """One for the CPU. A GPU's second also copies the input from pinned memory, and results back."""
-    kernel = tilert.load(image_module(workload.kernel, device), device)[workload.kernel]
+    """One for the CPU. A GPU's second also copies from pinned memory, and back to it."""
+    kernel: Any = tilert.load(image_module(workload.kernel, device), device)[workload.kernel]
     if device == "cpu":
         calls: list[Callable[[], object]] = [partial(kernel, **workload.given, **workload.results)]
         found = workload.results
@@ -134,7 +134,10 @@ def runners(workload: Workload, device: str) -> list[Callable[[], object]]:
         arrays = {k: v for k, v in workload.given.items() if isinstance(v, np.ndarray)}
         host = {k: torch.from_numpy(v).pin_memory() for k, v in (arrays | workload.results).items()}
         there = {name: tensor.cuda() for name, tensor in host.items()}
-        found, arguments = {name: host[name].numpy() for name in workload.results}, workload.given | there
+        found, arguments = (
+            {name: host[name].numpy() for name in workload.results},
+            workload.given | there,
+        )
 
         def call(uploads: Results, downloads: Results) -> None:
             for name in uploads:

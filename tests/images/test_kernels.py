@@ -52,7 +52,9 @@ def result(*shape):
 def check_components(device, mask):
     for diagonals in (True, False):
         given = {"image": tensor(mask, "u8"), "threshold": 0, "diagonals": diagonals}
-        found = launch("label_components", device, **given, labels=result(*mask.shape), count=result())
+        found = launch(
+            "label_components", device, **given, labels=result(*mask.shape), count=result()
+        )
         expected = peers.components(mask, diagonals)
         np.testing.assert_array_equal(found["labels"], expected)
         assert found["count"] == expected.max()
@@ -152,7 +154,9 @@ def lattice(side):
 def colliding():
     """Far more cells than buckets, with a few points in each."""
     random = np.random.default_rng(2)
-    return random.permutation(random.uniform(0, 1e4, (700, 2)).repeat(3, 0)) + random.random((2100, 2))
+    return random.permutation(random.uniform(0, 1e4, (700, 2)).repeat(3, 0)) + random.random(
+        (2100, 2)
+    )
 
 
 BRIDGE = [[x, 0] for x in (2, 2.5, 2.9, 3, 1, 0, -0.5, -0.9, -1)]  # 1 is a border point of both

@@ -1,0 +1,16 @@
+find_package(PNG QUIET)
+find_package(JPEG QUIET)
+if(NOT PNG_FOUND OR NOT JPEG_FOUND)
+  message(STATUS "The image examples are left out: they need libpng and libjpeg")
+  return()
+endif()
+
+add_library(image_support STATIC picture.c program.c)
+target_link_libraries(image_support PUBLIC tilec::tilert PRIVATE PNG::PNG JPEG::JPEG)
+
+add_application(prepare_image prepare_image.c prepare.tile)
+add_application(trace_contours trace_contours.c components.tile contours.tile draw_contours.tile)
+add_application(cluster_points cluster_points.c dbscan.tile draw_clusters.tile)
+foreach(program prepare_image trace_contours cluster_points)
+  target_link_libraries(${program} PRIVATE image_support)
+endforeach()
