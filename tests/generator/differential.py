@@ -204,4 +204,5 @@ def tiled_programs(programs: list[Program]) -> int:
     first: dict[str, str] = {}
     for text in f"\n{explained}".split("\nkernel ")[1:]:
         first.setdefault(text.split()[0], text)
-    return sum(", tiled: " in text and "takes the fallback" not in text for text in first.values())
+    texts = [first.get(f"{p.name}_child", first[p.name]) for p in programs]
+    return sum(", tiled: " in text and "takes the fallback" not in text for text in texts)

@@ -33,6 +33,7 @@ PATTERNS = [
     (1, products.convolution),
 ]
 PATTERNLESS = 30
+SPAWN_ODDS = 0.04
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,18 @@ def statements(draft: Draft, scope: Scope) -> list[str]:
     return code.lines + (sequence(draft, code.scope).lines if follows else [])
 
 
+def as_child(draft: Draft, clauses: str, body: list[str]) -> list[str]:
+    """One child does the work, among enough that they run together."""
+    declared = [str(parameter) for parameter in draft.parameters]
+    passed = [parameter.name for parameter in draft.parameters]
+    child = f"kernel {draft.name}_child({', '.join([*declared, 'child: i64'])}){clauses}"
+    spawn = f"spawn {draft.name}_child({', '.join([*passed, 'child'])});"
+    return [
+        *braced(child, braced("if child == 5", body)),
+        *braced(f"kernel {draft.name}({', '.join(declared)})", braced("for child in 33", [spawn])),
+    ]
+
+
 def generate(name: str, source: int | Tree) -> Program:
     draft = Draft(name, Choices(source))
     annotated = not draft.choices.chance(0.15)
@@ -96,7 +109,10 @@ def generate(name: str, source: int | Tree) -> Program:
     if annotated and draft.choices.chance(draft.cluster_odds):
         draft.clauses.append(f"const cluster = {draft.choices.pick((2, 4, 8, 3))};")
     clauses = "".join(f" {clause}" for clause in draft.clauses)
-    opening = f"kernel {name}({', '.join(map(str, draft.parameters))}){clauses}"
-    text = "\n".join([*draft.functions, *braced(opening, body), ""])
     launches = [pick_launch(draft) for _ in draft.choices.parts("launch", (0, 1))]
+    if draft.choices.chance(float(os.environ.get("TILE_SPAWN_ODDS", SPAWN_ODDS))):
+        kernels = as_child(draft, clauses, body)
+    else:
+        kernels = braced(f"kernel {name}({', '.join(map(str, draft.parameters))}){clauses}", body)
+    text = "\n".join([*draft.functions, *kernels, ""])
     return Program(name, text, draft.parameters, launches, draft.choices.tree)
