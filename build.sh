@@ -60,6 +60,14 @@ build_for_release() {
   build "$TILE_BUILD"
 }
 
+install_under() {
+  build_for_release
+  mkdir -p "$1" 2>/dev/null || true
+  [[ -w $1 ]] || fail "cannot write to $1; name another prefix, or run:" \
+    "sudo cmake --install $TILE_BUILD --prefix $1"
+  cmake --install "$TILE_BUILD" --strip --prefix "$1"
+}
+
 make_deb() {
   need_packages dpkg-dev file
   build_for_release
@@ -156,10 +164,7 @@ case $command in
     examples/demo.sh
     ;;
   examples) build_examples ;;
-  install)
-    build_for_release
-    cmake --install "$TILE_BUILD" --strip --prefix "$(cd "$start" && realpath -m "${1:-/usr/local}")"
-    ;;
+  install) install_under "$(cd "$start" && realpath -m "${1:-/usr/local}")" ;;
   deb) make_deb ;;
   wheel) make_wheel ;;
   test) test_quick "$@" ;;

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.build import BUILD, ROOT, TILEC, TILERUN
+from tests.support.build import BUILD, ROOT, TILEC, TILERUN, run
 from tests.support.devices import devices
 
 
@@ -42,3 +42,12 @@ def tilec():
 @pytest.fixture(scope="session")
 def tilerun():
     return TILERUN
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """Where the build was installed, and then moved to."""
+    folder = tmp_path_factory.mktemp("installed")
+    done = run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    assert done.returncode == 0, done.stderr
+    return (folder / "first").rename(folder / "moved")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.support.build import ROOT, scratch_file
+from tests.support.manual import PAGES, blocks_of
 
 DIRECTIVE = re.compile(r"// (run|output|error|warning|check)(?:\(([\w-]+)\))?: ?(.*)")
 WORD = re.compile(r"\S*?\[[^=]*\](?!\S)|\S+")  # a tensor's brackets may hold spaces
@@ -72,11 +73,11 @@ def language_tests() -> dict[str, Path]:
     """Each file of tests/language, and each ```tile block of the manual, by name."""
     folder = ROOT / "tests" / "language"
     tests = {str(path.relative_to(folder)): path for path in sorted(folder.rglob("*.tile"))}
-    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]:
-        text = page.read_text()
-        for block in re.finditer(r"^```tile\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-            line = text.count("\n", 0, block.start()) + 1
-            tests[f"{page.name}:{line}"] = scratch_file(f"{page.stem}_{line}.tile", block[1])
+    for page in PAGES:
+        for block in blocks_of(page):
+            if block.language == "tile":
+                name = f"{page.stem}_{block.line}.tile"
+                tests[f"{page.name}:{block.line}"] = scratch_file(name, block.text)
     return tests
 
 
