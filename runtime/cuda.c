@@ -108,10 +108,11 @@ static int cuda_rate(const tilert_device *device, const tilert_image *image,
 
 static tilert_status compile_unit(const Gpu *gpu, const void *code, GpuModule *unit) {
   char log[2048] = "";
-  GpuEnum options[] = {DRIVER_JIT_ERROR_LOG, DRIVER_JIT_ERROR_LOG_BYTES};
-  void *values[] = {log, (void *)(sizeof log - 1)};
+  GpuEnum options[] = {DRIVER_JIT_ERROR_LOG, DRIVER_JIT_ERROR_LOG_BYTES, DRIVER_JIT_LINES};
+  void *values[] = {log, (void *)(sizeof log - 1), (void *)1};
+  bool has_lines = strstr(code, "\n\t.file\t");  // a cubin has a zero in its first bytes
   GpuModule loaded;
-  tilert_status status = DRIVER(cuModuleLoadDataEx, &loaded, code, 2, options, values);
+  tilert_status status = DRIVER(cuModuleLoadDataEx, &loaded, code, 2U + has_lines, options, values);
   if (status == TILERT_OK) *unit = loaded;
   if (status != TILERT_OK && *log) tilert_append_message("\n%s", log);
   return status;

@@ -87,8 +87,12 @@ static tilert_status open_library(ModuleFile *file, const char *bytes, size_t si
   int descriptor = memfd_create(symbol, MFD_CLOEXEC);
   if (descriptor < 0) return FAIL(TILERT_BAD_MODULE, "cannot copy it: %m");
   if (write(descriptor, bytes, size) == (ssize_t)size) {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    // A debugger opens this name too, and must not take `self` for its own. The link gives the
+    // number that /proc knows this process by, which need not be what `getpid` gives.
+    char process[16] = "self", path[48];
+    ssize_t length = readlink("/proc/self", process, sizeof process - 1);
+    if (length > 0) process[length] = '\0';
+    snprintf(path, sizeof path, "/proc/%s/fd/%d", process, descriptor);
     file->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!file->library) tilert_set_message("cannot load it: %s", dlerror());
   } else {

@@ -258,6 +258,9 @@ Node *remake(Kernel *kernel, const Node *expression, Node *const *operands) {
   if (expression->operation == IR_TENSOR || expression->operation == IR_TABLE) {
     return make_buffer(kernel, expression->operation, expression->buffer, count, operands);
   }
-  return make_node(kernel, expression->operation, expression->type, expression->number, count,
-                   operands);
+  int first_new = kernel->node_count;
+  Node *made = make_node(kernel, expression->operation, expression->type, expression->number, count,
+                         operands);
+  if (made->id >= first_new) made->span = expression->span;
+  return made;
 }

@@ -6,9 +6,12 @@
 #include "compiler/ir/kernel.h"
 #include "lang/program.h"
 
+typedef enum { DEBUG_NOTHING, DEBUG_LINES, DEBUG_NAMES } Debugging;  // the last is for `ref`
+
 // `definitions` are the "NAME=VALUE" texts of `-D`. Each call makes new kernels, so there may be
 // one for each target. False once an error is reported.
 bool kernels_from_syntax(Arena *arena, Diagnostics *diagnostics, const Program *program,
-                         const char *const *definitions, int definition_count, Kernels *result);
+                         const char *const *definitions, int definition_count, Debugging debugging,
+                         Kernels *result);
 
 #endif

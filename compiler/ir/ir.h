@@ -207,12 +207,12 @@ struct Node {
     const Combiner *combiner;  // accumulate, combine_threads, scan
     Loop *loop;                // for: its own
     Stage *stage;              // stage: its own
-    const char *name;          // input
+    const char *name;          // input, name
     const Product *product;    // contract, multiply
     const MapShape *box;       // map
   };
+  Span span;  // an expression may have that of the first text that gave it
   // Statements only.
-  Span span;
   Region *parent, *regions[2];
   Node *previous, *next;
 };

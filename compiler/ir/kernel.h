@@ -87,6 +87,7 @@ struct Kernel {
   int warps, cluster;  // 0 leaves it to the compiler
   int schedule;        // which of the automatic ones; -1 leaves it to the tuner
   MathMode math;
+  bool debug;  // `-g`
   Region *body;
   LIST(Site) sites;
 

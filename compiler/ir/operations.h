@@ -105,6 +105,7 @@ enum {
   X(IR_LEAVE,    "leave",    1,        0, EFFECT) /* goes to the end of an enclosing `scope` */    \
   X(IR_ARGUMENT, "argument", 0,        0, 0)      /* value `number` given to a combiner */         \
   X(IR_YIELD,    "yield",    VARIADIC, 0, EFFECT) /* ends a region with values */                  \
+  X(IR_NAME,     "name",     VARIADIC, 0, EFFECT) /* for a debugger: see names.h */                \
   /* Reports to the runtime. `number` indexes the kernel's sites. */                               \
   X(IR_FAULT, "fault", 0,        0, EFFECT)                                                        \
   X(IR_PRINT, "print", VARIADIC, 0, EFFECT) /* the values */                                       \

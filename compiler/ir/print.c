@@ -84,6 +84,7 @@ static void print_suffix(Text *text, const Node *node) {
     case IR_PACK:
     case IR_ENCODE:
     case IR_DECODE: text_format(text, ".%s", type_name((Type)node->number)); break;
+    case IR_NAME: text_format(text, ".%s", node->name); break;
     case IR_ATOMIC: text_format(text, ".%s", combine_name((CombineKind)node->number)); break;
     case IR_COMBINE_THREADS:
     case IR_ACCUMULATE: text_format(text, ".%s", node->combiner->name); break;

@@ -68,6 +68,7 @@ Node *copy_head(Rewriter *rewriter, Node *statement) {
     case IR_ARRAY: copy->buffer = statement->buffer; break;
     case IR_CONTRACT:
     case IR_MULTIPLY: copy->product = statement->product; break;
+    case IR_NAME: copy->name = statement->name; break;
     case IR_MAP: copy->box = statement->box; break;
     default: break;
   }

@@ -1,6 +1,7 @@
 // Compiles the stages of one configuration.
 #include <string.h>
 
+#include "compiler/llvm/debug.h"
 #include "compiler/llvm/lower.h"
 #include "compiler/llvm/module.h"
 
@@ -55,6 +56,7 @@ Generated generate_code(Arena *arena, const Target *target, const Kernel *kernel
   Module module;
   open_module(&module, arena, target, kernel);
   Emitter *emitter = &module.emitter;
+  begin_debug(emitter);
 
   for (int index = 0; index < stages.count; index++) {
     Node *stage = stages.items[index];
@@ -64,6 +66,7 @@ Generated generate_code(Arena *arena, const Target *target, const Kernel *kernel
     emitter->machine->emit_stage(emitter, stage);
     pop_scope(emitter);
   }
+  finish_debug(emitter);
   if (emitter->uses_libclc) link_libclc(emitter);
   qualify_local_names(emitter, first);
   optimize_module(&module);

@@ -3,6 +3,8 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
+#include "compiler/llvm/debug.h"
+
 enum { MAX_ARGUMENTS = 8 };
 
 LLVMTypeRef integer_type(const Emitter *emitter, int bits) {
@@ -224,6 +226,7 @@ LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef *par
   LLVMTypeRef type = LLVMFunctionType(emitter->nothing, parameters, (unsigned)count, false);
   emitter->function = LLVMAddFunction(emitter->module, name, type);
   add_attribute(emitter, emitter->function, LLVMAttributeFunctionIndex, "nounwind");
+  describe_function(emitter);
   // The entry block holds only allocas.
   continue_in(emitter, new_block(emitter));
   LLVMBasicBlockRef body = new_block(emitter);

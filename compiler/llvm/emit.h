@@ -75,6 +75,7 @@ struct Emitter {
   LLVMTypeRef i1, i32, i64, f32, f64, pointer, nothing;
   LLVMMetadataRef read_only_scope;
   bool uses_libclc;
+  struct Debug *debug;  // NULL without `-g`
 
   // Of the stage in hand.
   LLVMValueRef function;

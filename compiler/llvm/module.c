@@ -62,11 +62,17 @@ static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *state) {
     module->failure = take_message(module->emitter.arena, LLVMGetDiagInfoDescription(diagnostic));
 }
 
+// Variables must stay in their slots, and statements in their order.
+static bool is_for_stepping(const Target *target, const Kernel *kernel_or_null) {
+  return target->level == LEVEL_MEANING && kernel_or_null && kernel_or_null->debug;
+}
+
 // The x86 code generator's optimisations take quadratic time on very long blocks, which a CPU's
 // speed is worth and the oracle's is not.
 static LLVMCodeGenOptLevel level_for(const Target *target, const Kernel *kernel_or_null) {
   const int most_nodes = 10000;
   bool is_long = kernel_or_null && kernel_or_null->node_count > most_nodes;
+  if (is_for_stepping(target, kernel_or_null)) return LLVMCodeGenLevelNone;
   return is_long && target->level == LEVEL_MEANING ? LLVMCodeGenLevelNone
                                                    : recipe_for(target).level;
 }
@@ -110,6 +116,7 @@ void optimize_module(Module *module) {
   bool broken = LLVMVerifyModule(module->emitter.module, LLVMReturnStatusAction, &message);
   INVARIANT(!broken, "invalid LLVM IR: %s", message);
   LLVMDisposeMessage(message);
+  if (is_for_stepping(module->emitter.target, module->emitter.kernel)) return;
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   LLVMPassBuilderOptionsSetLoopVectorization(options, true);
   LLVMPassBuilderOptionsSetSLPVectorization(options, true);

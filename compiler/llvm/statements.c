@@ -2,6 +2,7 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
+#include "compiler/llvm/debug.h"
 #include "compiler/llvm/lower.h"
 
 // Gives what the region yields, or NULL.
@@ -145,8 +146,11 @@ static LLVMValueRef emit_if(Emitter *emitter, const Node *choice) {
   Branch branch = begin_branch(emitter, emit_value(emitter, choice->operands[0]));
   LLVMValueRef if_true = emit_nested(emitter, choice->regions[0]);
   begin_otherwise(emitter, &branch);
+  go_to_span(emitter, choice->span);
   LLVMValueRef if_false = emit_nested(emitter, choice->regions[1]);
-  return end_branch(emitter, &branch, if_true, if_false);
+  LLVMValueRef value = end_branch(emitter, &branch, if_true, if_false);
+  go_to_span(emitter, choice->span);
+  return value;
 }
 
 static void emit_scope(Emitter *emitter, const Node *scope) {
@@ -265,11 +269,24 @@ static LLVMValueRef emit_statement(Emitter *emitter, Node *statement) {
 }
 
 static LLVMValueRef emit_statements(Emitter *emitter, const Region *region) {
+  Position outside = current_position(emitter);
+  LLVMValueRef yielded = NULL;
   for (Node *statement = region->first; statement; statement = statement->next) {
-    if (statement->operation == IR_YIELD)
-      return statement->operand_count ? emit_value(emitter, statement->operands[0]) : NULL;
+    if (statement->operation == IR_NAME) {
+      emit_name(emitter, statement);
+      continue;
+    }
+    go_to_span(emitter, statement->span);
+    if (statement->operation == IR_YIELD) {
+      if (statement->operand_count) yielded = emit_value(emitter, statement->operands[0]);
+      break;
+    }
     LLVMValueRef value = emit_statement(emitter, statement);
     if (value) bind_value(emitter, statement, value);
   }
-  return NULL;
+  // A loop's last instructions are its header's, but the jump out of a branch is no step back.
+  if (region->owner && region->owner->operation == IR_IF)
+    outside.span = current_position(emitter).span;
+  go_to_position(emitter, outside);
+  return yielded;
 }

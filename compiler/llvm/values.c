@@ -5,6 +5,7 @@
 //
 // `mul` goes into the block before the loop on `j`. Expressions never trap and need no branch, so
 // they are safe to compute early.
+#include "compiler/llvm/debug.h"
 #include "compiler/llvm/lower.h"
 
 typedef struct Binding {
@@ -98,7 +99,11 @@ LLVMValueRef emit_value(Emitter *emitter, const Node *node) {
     LLVMBasicBlockRef preheader = emitter->scopes.items[loop].preheader;
     LLVMPositionBuilderBefore(emitter->builder, LLVMGetBasicBlockTerminator(preheader));
   }
+  // On `ref` a step must not go back to the line where an expression first appeared.
+  Position position = current_position(emitter);
+  if (emitter->target->level != LEVEL_MEANING) go_to_span(emitter, node->span);
   LLVMValueRef value = compute(emitter, node, operands);
+  go_to_position(emitter, position);
   LLVMPositionBuilderAtEnd(emitter->builder, here);
   bind(emitter, node, value, (loop ? loop : emitter->scopes.count) - 1, home);
   return value;

@@ -2,6 +2,7 @@
 
 #include "compiler/output/cover.h"
 #include "compiler/output/formats.h"
+#include "compiler/output/ptx_lines.h"
 #include "compiler/passes/parallel.h"
 
 static const char *describe_configuration(Arena *arena, const Kernel *kernel) {
@@ -72,7 +73,7 @@ typedef struct {
 } Piece;
 
 typedef struct {
-  const Build *build;
+  Build *build;
   CodeForm form;
   LIST(Piece) pieces;
 } Work;
@@ -90,10 +91,13 @@ static void generate_piece(void *state, int index) {
   arena_free(scratch);
 }
 
+static bool is_ptx(const Work *work) {
+  return work->build->target->code == CODE_NVPTX && work->form == FORM_MACHINE;
+}
+
 static void add_pieces(Arena *arena, Work *work, int unit) {
   Nodes stages = kernel_stages(work->build->units.items[unit]);
-  bool by_stage =
-      work->build->target->code == CODE_NVPTX && work->form == FORM_MACHINE && stages.count;
+  bool by_stage = is_ptx(work) && stages.count;
   for (int first = 0; first < (by_stage ? stages.count : 1); first++) {
     Piece piece = {unit, first, by_stage ? (Nodes){stages.items + first, 1, 0} : stages,
                    .arena = arena_create(arena)};
@@ -111,7 +115,10 @@ static const char *join_pieces(Arena *arena, const Work *work, int *next, Bytes 
     if (!failure) failure = result->failure;
     if (failure) continue;
     const char *start = text.size ? after_ptx_header(result->code.bytes) : result->code.bytes;
-    text_append(&text, start, result->code.size - (size_t)(start - result->code.bytes));
+    if (is_ptx(work) && work->build->units.items[first->unit]->debug)
+      append_located_ptx(&text, start, &work->build->files);
+    else
+      text_append(&text, start, result->code.size - (size_t)(start - result->code.bytes));
   }
   *code = (Bytes){text_string(&text), text.size};
   return failure;

@@ -3,6 +3,7 @@
 #define COMPILER_OUTPUT_BUILD_H
 
 #include "compiler/llvm/code.h"
+#include "compiler/output/files.h"
 #include "compiler/output/order.h"
 #include "lang/diagnostics.h"
 
@@ -10,6 +11,7 @@ typedef struct {
   const Target *target;
   Kernels units;  // the configurations that are kept, in order
   Bytes *code;    // of each
+  Words files;    // that the lines of PTX are in
   // What the command may add; the first two go by the number of the specialisation.
   const Order *orders;
   const char **rules;  // records of the manifest, or NULL

@@ -107,11 +107,16 @@ static const Pass passes[] = {
 };
 // clang-format on
 
+static bool drop_names(Rewriter *rewriter, Node *statement) {
+  (void)rewriter;
+  return statement->operation == IR_NAME;
+}
+
 // `ref` runs the program as it was written, but refuses the same programs as every other target.
 static bool check_a_copy(Compilation *compilation, Kernel *kernel) {
   Region *written = kernel->body;
   int sites = kernel->sites.count, remarks = kernel->remarks.count;
-  rewrite_kernel(kernel, NULL, NULL);
+  rewrite_kernel(kernel, drop_names, NULL);
   for (int i = 0; i < COUNT_OF(passes); i++) {
     if (passes[i].when == (CPU | GPU | CHECKS) && !passes[i].run(compilation, kernel)) return false;
   }

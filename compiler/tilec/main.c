@@ -57,8 +57,12 @@ static bool select_kernel(Command *command, Kernels *kernels) {
 static bool lower_kernels(Command *command, const Target *target, Kernels *kernels,
                           const Order **orders) {
   const Options *options = &command->options;
+  Debugging debugging = !options->debug                  ? DEBUG_NOTHING
+                        : target->level == LEVEL_MEANING ? DEBUG_NAMES
+                                                         : DEBUG_LINES;
   if (!kernels_from_syntax(command->arena, command->diagnostics, command->program,
-                           options->definitions.items, options->definitions.count, kernels) ||
+                           options->definitions.items, options->definitions.count, debugging,
+                           kernels) ||
       (options->kernel && !select_kernel(command, kernels)))
     return false;
   Compilation compilation = {.arena = command->arena,

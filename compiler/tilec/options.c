@@ -26,6 +26,7 @@ static const char help[] =
     "  -DNAME=VALUE    pin a const, tune, pick or case name\n"
     "  -I DIRECTORY    look for imports there too\n"
     "  -MD             also write OUTPUT's dependencies for make, with the extension .d\n"
+    "  -g              add source lines for debuggers and profilers, and on ref variables\n"
     "  --kernel NAME   compile only this kernel, and those that it spawns\n"
     "  --check         report errors and warnings, and write nothing\n"
     "  --format        print FILE in the standard format, and write nothing\n"
@@ -91,9 +92,13 @@ static bool take_flag(Options *options, const char *word) {
   const struct {
     const char *name;
     bool *value;
-  } table[] = {{"-MD", &options->write_dependencies}, {"--cubin", &options->cubin},
-               {"--check", &options->check},          {"--format", &options->reformat},
-               {"--explain", &options->explain},      {"--verify", &options->verify}};
+  } table[] = {{"-MD", &options->write_dependencies},
+               {"--cubin", &options->cubin},
+               {"--check", &options->check},
+               {"--format", &options->reformat},
+               {"--explain", &options->explain},
+               {"--verify", &options->verify},
+               {"-g", &options->debug}};
   for (int index = 0; index < COUNT_OF(table); index++)
     if (!strcmp(word, table[index].name)) return *table[index].value = true;
   return false;

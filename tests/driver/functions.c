@@ -72,7 +72,7 @@ GpuResult cuThreadExchangeStreamCaptureMode(GpuEnum *mode) {
 static GpuResult load_module(GpuModule *module, const char *text, unsigned count,
                              const GpuEnum *options, void **values) {
   if (!strstr(text, ".version") || strstr(text, "invalid")) {
-    if (count == 2 && options[0] == DRIVER_JIT_ERROR_LOG &&
+    if (count >= 2 && options[0] == DRIVER_JIT_ERROR_LOG &&
         options[1] == DRIVER_JIT_ERROR_LOG_BYTES) {
       snprintf(values[0], (uintptr_t)values[1], "ptxas application ptx input, line 1; fatal");
     }

@@ -29,7 +29,7 @@ static void check_lowering(Arena *arena, Diagnostics *diagnostics, const Source 
       APPEND(arena, program.items, file->items.items[i]);
   }
   Kernels kernels;
-  if (!kernels_from_syntax(arena, diagnostics, &program, NULL, 0, &kernels)) return;
+  if (!kernels_from_syntax(arena, diagnostics, &program, NULL, 0, DEBUG_NOTHING, &kernels)) return;
   for (int i = 0; i < kernels.count; i++) {
     const char *violation = find_ir_violation(kernels.items[i]);
     INVARIANT(!violation, "%s", violation);

@@ -156,4 +156,5 @@ void lower_array(Lowering *lowering, const Term *definition) {
   store_view(lowering, &element, values.items, written);
   close_nest(lowering, &open);
   binding_of(lowering, definition->symbol)->view = array;
+  name_symbol(lowering, definition->span, definition->symbol, 0);
 }

@@ -42,7 +42,7 @@ static void compare_shape(Lowering *lowering, const Symbol *parameter, Span argu
 
 // `frame` holds the arguments. `call` is NULL where they are all values.
 static Nodes inline_function(Lowering *lowering, const Function *function, Binding *frame,
-                             const Term *call) {
+                             const Term *call, Span span) {
   Binding *caller = lowering->frame;
   lowering->frame = frame;
   for (int i = 0; i < function->solutions.count; i++)
@@ -50,7 +50,12 @@ static Nodes inline_function(Lowering *lowering, const Function *function, Bindi
   for (int i = 0; call && i < function->parameters.count; i++) {
     compare_shape(lowering, function->parameters.items[i], operand_of(call, i)->span);
   }
+  bool kept_names = lowering->keeps_names;
+  lowering->keeps_names &= !function->syntax->span.source->from_library;
+  name_call(lowering, span, function);
   Nodes result = lower_body(lowering, function->body, function->result);
+  name_return(lowering, span, function);
+  lowering->keeps_names = kept_names;
   lowering->frame = caller;
   return result;
 }
@@ -69,7 +74,7 @@ Nodes lower_call(Lowering *lowering, const Term *call) {
       binding->parts = lower_value(lowering, argument).items;
     }
   }
-  return inline_function(lowering, function, frame, call);
+  return inline_function(lowering, function, frame, call, call->span);
 }
 
 const Combiner *function_combiner(Lowering *lowering, const Function *function) {
@@ -98,7 +103,7 @@ void accumulate(Lowering *lowering, const Combiner *combiner, const Function *fu
     }
     frame[function->parameters.items[side]->slot].parts = arguments.items;
   }
-  Nodes result = inline_function(lowering, function, frame, NULL);
+  Nodes result = inline_function(lowering, function, frame, NULL, span);
   build(at(lowering, span), IR_YIELD, TYPE_VOID, result.count, result.items);
   lowering->builder = outside;
 }

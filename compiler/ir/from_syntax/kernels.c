@@ -6,6 +6,7 @@ typedef struct {
   Arena *arena;
   Diagnostics *diagnostics;
   const Source *main_source;
+  Debugging debugging;
   Kernels *result;
 } Module;
 
@@ -164,7 +165,7 @@ static bool reads_tensor(Diagnostics *diagnostics, const Term *term) {
 }
 
 // False if no launch can allow the configuration.
-static bool lower_kernel(Lowering *lowering, const CheckedKernel *checked) {
+static bool lower_kernel(Lowering *lowering, const CheckedKernel *checked, Debugging debugging) {
   Kernel *kernel = lowering->kernel;
   record_choices(kernel, checked, number_inputs(lowering, checked));
   for (int i = 0; i < checked->clauses.count; i++) {
@@ -176,6 +177,9 @@ static bool lower_kernel(Lowering *lowering, const CheckedKernel *checked) {
     const Symbol *symbol = checked->parameters.items[i];
     if (symbol->kind == SYMBOL_TENSOR) lower_tensor(lowering, symbol, &kernel->parameters.items[i]);
   }
+  kernel->debug = debugging != DEBUG_NOTHING;
+  lowering->keeps_names = debugging == DEBUG_NAMES;
+  name_signature(lowering, checked);
   lower_body(lowering, checked->body, (ValueType){0});
   return true;
 }
@@ -200,7 +204,7 @@ static bool add_kernel(const CheckedKernel *checked, void *state) {
                        .diagnostics = module->diagnostics,
                        .builder = {.kernel = kernel, .region = kernel->body},
                        .frame = NEW_ARRAY(scratch, Binding, checked->slot_count)};
-  bool is_allowed = lower_kernel(&lowering, checked);
+  bool is_allowed = lower_kernel(&lowering, checked, module->debugging);
   arena_free(scratch);
   if (is_allowed) {
     APPEND(module->arena, *module->result, kernel);
@@ -211,9 +215,10 @@ static bool add_kernel(const CheckedKernel *checked, void *state) {
 }
 
 bool kernels_from_syntax(Arena *arena, Diagnostics *diagnostics, const Program *program,
-                         const char *const *definitions, int definition_count, Kernels *result) {
+                         const char *const *definitions, int definition_count, Debugging debugging,
+                         Kernels *result) {
   *result = (Kernels){0};
-  Module module = {arena, diagnostics, program->source, result};
+  Module module = {arena, diagnostics, program->source, debugging, result};
   return check_program(diagnostics, arena, program, definitions, definition_count, add_kernel,
                        &module);
 }

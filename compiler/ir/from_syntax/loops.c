@@ -116,6 +116,7 @@ static Node *open_loop(Lowering *lowering, const Iterator *iterator, const Sweep
     binding->parts = only(lowering, node).items;
   }
   enter(lowering, node->regions[0]);
+  name_symbol(lowering, iterator->span, iterator->symbol, 0);
   return node;
 }
 

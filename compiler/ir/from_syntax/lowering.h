@@ -55,6 +55,7 @@ typedef struct {
   Binding *frame;  // of the kernel or the function in hand, by slot
   Exit *on_break, *on_continue, *on_return;
   bool unreachable;  // the region in hand has been left
+  bool keeps_names;  // for a debugger
   int loop_depth;
   LIST(Table *) tables;
 } Lowering;
@@ -109,6 +110,13 @@ const Combiner *function_combiner(Lowering *lowering, const Function *function);
 // `function` is NULL for a built-in combiner.
 void accumulate(Lowering *lowering, const Combiner *combiner, const Function *function,
                 const View *view, Nodes values, Span span);
+
+// names.c: these do nothing unless names are kept.
+void name_values(Lowering *lowering, Span span, const char *text, unsigned flags, Nodes parts);
+void name_symbol(Lowering *lowering, Span span, const Symbol *symbol, unsigned flags);
+void name_signature(Lowering *lowering, const CheckedKernel *checked);
+void name_call(Lowering *lowering, Span call, const Function *function);  // in the function's frame
+void name_return(Lowering *lowering, Span call, const Function *function);
 
 // statements.c
 void lower_statement(Lowering *lowering, const Term *term);

@@ -34,6 +34,7 @@ static void leave(Lowering *lowering, Exit *exit, Span span) {
 static void lower_return(Lowering *lowering, const Term *term) {
   Exit *exit = lowering->on_return;
   Nodes values = term->operands.count ? lower_value(lowering, operand_of(term, 0)) : (Nodes){0};
+  name_values(lowering, term->span, "result", 0, values);
   if (!exit->is_left && is_at_end_of(lowering, exit)) {
     exit->results = values;
   } else {
@@ -128,6 +129,7 @@ static void lower_definition(Lowering *lowering, const Term *term) {
     } else {
       binding_of(lowering, symbol)->parts = own.items;
     }
+    name_symbol(lowering, symbol->span, symbol, 0);
   }
 }
 

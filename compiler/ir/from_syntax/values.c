@@ -167,6 +167,13 @@ static Nodes lower_load(Lowering *lowering, const Term *term) {
   return load_view(lowering, &view, term->type, term->span);
 }
 
+static Node *lower_located(Lowering *lowering, const Term *term) {
+  int first_new = lowering->kernel->node_count;
+  Node *value = lower_application(lowering, term);
+  if (value->id >= first_new && !value->span.source) value->span = term->span;
+  return value;
+}
+
 Nodes lower_value(Lowering *lowering, const Term *term) {
   Kernel *kernel = lowering->kernel;
   switch (term->kind) {
@@ -178,7 +185,7 @@ Nodes lower_value(Lowering *lowering, const Term *term) {
     case TERM_BLOCK_END: return only(lowering, binding_of(lowering, term->symbol)->block->end);
     case TERM_TUPLE:
     case TERM_CONVERT: return lower_parts(lowering, term);
-    case TERM_OPERATOR: return only(lowering, lower_application(lowering, term));
+    case TERM_OPERATOR: return only(lowering, lower_located(lowering, term));
     case TERM_CHOICE: return lower_choice(lowering, term);
     case TERM_BITCAST:
       return only(lowering, make_bitcast(kernel, scalar_of(term),
