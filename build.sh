@@ -108,6 +108,7 @@ need_amd_libraries() { # elsewhere their tests are skipped
 }
 
 test_quick() {
+  need_packages gdb
   need_amd_libraries
   build_for_tests
   run_tests release "$@"

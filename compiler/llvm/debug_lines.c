@@ -13,10 +13,19 @@ static void add_flag(Emitter *emitter, const char *name, unsigned value) {
                     LLVMValueAsMetadata(constant_i32(emitter, value)));
 }
 
+// PTX has only ASCII, and no escapes. Of a path that needs more, it gets what it can of the name.
+static const char *path_for_ptx(Arena *arena, const char *path) {
+  char *copy = arena_format(arena, "%s", path), *slash = strrchr(copy, '/');
+  for (char *at = copy; *at; at++)
+    if (*at < ' ' || *at > '~' || *at == '"' || *at == '\\') *at = '_';
+  return slash && strcmp(copy, path) != 0 ? slash + 1 : copy;
+}
+
 // By its whole path, so that a debugger finds it from any directory.
 LLVMMetadataRef debug_file(Emitter *emitter, const Source *source) {
   char *whole = realpath(source->path, NULL);
   const char *path = whole ? whole : source->path;
+  if (emitter->target->code == CODE_NVPTX) path = path_for_ptx(emitter->arena, path);
   LLVMMetadataRef file =
       LLVMDIBuilderCreateFile(emitter->debug->builder, path, strlen(path), "", 0);
   free(whole);

@@ -24,7 +24,6 @@ static bool is_for_dwarf(const char *line) {
          starts_with(line, "\t.section\t.debug_");
 }
 
-// LLVM has quoted and escaped the name.
 static int number_file(Arena *arena, const char *directive, Words *files) {
   const char *quoted = strchr(directive, '"');
   quoted = arena_copy(arena, quoted, strcspn(quoted, "\n"));

@@ -5,6 +5,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from tests.debugging.programs import TRACED_HEADER, gpu_modules
 from tests.examples.test_products import SHAPES
 from tests.generator import differential
 from tests.support import runs
@@ -26,6 +27,8 @@ def main() -> None:
     for source in (language_tests() | long_tests()).values():
         variants = {runs.module_options(line, (GPU,)) for line in parse_directives(source).runs}
         jobs += [partial(prebuild, source, *options) for options in variants]
+    for source, options, suffix in (TRACED_HEADER, *gpu_modules().values()):
+        jobs.append(partial(prebuild, source, *options, suffix=suffix))
     for seed in differential.GPU_SEEDS:
         source = differential.source_file(differential.batch(seed))
         jobs.append(partial(prebuild, source, *differential.module_options((GPU,))))

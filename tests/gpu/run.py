@@ -20,6 +20,8 @@ EVERYTHING = [
     *EXAMPLES,
     "tests/language/test_files.py::test_file",
     "tests/generator/test_generated.py::test_quick_set",
+    "tests/debugging/test_gpu_tools.py",
+    "tests/debugging/test_traces.py",
 ]
 
 

@@ -1,7 +1,7 @@
 # The programs that include tilec's headers are built by the tests that run them. They are listed
 # here, with those headers, so that the linter and editors can read them.
 set(examples ${PROJECT_SOURCE_DIR}/examples)
-file(GLOB sources CONFIGURE_DEPENDS *.c ../commands/*.c ../release/project/*.c
+file(GLOB sources CONFIGURE_DEPENDS *.c ../commands/*.c ../debugging/*.c ../release/project/*.c
      ${examples}/applications/*.c)
 add_library(embedding_programs STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(embedding_programs PRIVATE tilec::tilert)

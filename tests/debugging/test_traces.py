@@ -13,12 +13,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.build import BUILD, KERNELS, ROOT, compiled
+from tests.debugging.programs import TRACED_HEADER, link
+from tests.support.build import BUILD, compiled
 from tests.support.devices import GPU, devices
 
 STAND_IN = "stand-in"
 DEVICES = ["cpu", STAND_IN, *([GPU] if GPU in devices() else [])]
-ARCHES = "sm_80,cpu"
 
 
 class Trace:
@@ -49,13 +49,9 @@ class Trace:
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    folder, library = tmp_path_factory.mktemp("traced"), BUILD / "lib"
-    shutil.copy(compiled(KERNELS / "axpy.tile", "--arch", ARCHES, suffix=".h"), folder / "axpy.h")
-    source = Path(__file__).with_name("traced_main.c")
-    includes = [f"-I{each}" for each in (folder, ROOT, ROOT / "runtime")]
-    linking = [f"-L{library}", "-ltilert", "-pthread", f"-Wl,-rpath,{library}"]
-    subprocess.run(["cc", *includes, source, *linking, "-o", folder / "traced"], check=True)
-    return folder / "traced"
+    folder, (source, options, suffix) = tmp_path_factory.mktemp("traced"), TRACED_HEADER
+    shutil.copy(compiled(source, *options, suffix=suffix), folder / "axpy.h")
+    return link("traced_main", folder)
 
 
 def command(program, path, device, scenario):
