@@ -1,4 +1,4 @@
-// TILERT_TRACE: what each thread asks for, and when each stream does it. docs/debugging.md.
+// TILERT_TRACE: what each thread asks for, and when each stream does it. docs/traces.md.
 //
 // A traced device has a back end of its own, which times each piece of work and passes it on, so
 // no other device runs any of this. A GPU's work lies between two events. They are read later, once

@@ -31,14 +31,36 @@ int add_site(Kernel *kernel, Site site) {
   return kernel->sites.count - 1;
 }
 
+PRINTF_LIKE(3, 0)
+static void append_remark(Kernel *kernel, Remark remark, const char *format, va_list arguments) {
+  remark.text = arena_format_list(kernel->arena, format, arguments);
+  for (int i = 0; i < kernel->remarks.count; i++) {
+    const Remark *earlier = &kernel->remarks.items[i];
+    if (earlier->span.source == remark.span.source && earlier->span.start == remark.span.start &&
+        earlier->request == remark.request && strcmp(earlier->text, remark.text) == 0)
+      return;
+  }
+  APPEND(kernel->arena, kernel->remarks, remark);
+}
+
 void add_remark(Kernel *kernel, Span span, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  const char *text = arena_format_list(kernel->arena, format, arguments);
+  append_remark(kernel, (Remark){span, .kind = REMARK_NOTE}, format, arguments);
   va_end(arguments);
-  for (int i = 0; i < kernel->remarks.count; i++) {
-    const Remark *earlier = &kernel->remarks.items[i];
-    if (earlier->span.start == span.start && strcmp(earlier->text, text) == 0) return;
-  }
-  APPEND(kernel->arena, kernel->remarks, (Remark){span, text});
+}
+
+void add_outcome(Kernel *kernel, Span span, AnnotationKind request, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  append_remark(kernel, (Remark){span, NULL, REMARK_OUTCOME, request}, format, arguments);
+  va_end(arguments);
+}
+
+void add_expected(Kernel *kernel, Span span, AnnotationKind request, const char *format, ...) {
+  if (!kernel->headers.count) return;
+  va_list arguments;
+  va_start(arguments, format);
+  append_remark(kernel, (Remark){span, NULL, REMARK_EXPECTED, request}, format, arguments);
+  va_end(arguments);
 }

@@ -59,10 +59,18 @@ typedef struct {
   LIST(SiteArgument) arguments;
 } Site;
 
-// A line of `--explain`.
+typedef enum {
+  REMARK_NOTE,      // stands alone
+  REMARK_OUTCOME,   // of a request: under its annotation if one was written, and else alone
+  REMARK_EXPECTED,  // likewise, but not worth a line where the compiler made the request itself
+} RemarkKind;
+
+// Something for `--explain` to say.
 typedef struct {
   Span span;
   const char *text;
+  RemarkKind kind;
+  AnnotationKind request;  // of the header that holds `span`
 } Remark;
 
 typedef enum { MATH_DEFAULT, MATH_FAST, MATH_STRICT } MathMode;
@@ -90,6 +98,7 @@ struct Kernel {
   bool debug;  // `-g`
   Region *body;
   LIST(Site) sites;
+  LIST(const Header *) headers;  // those with annotations
 
   // From the passes.
   Node *workspace_bytes, *counter_bytes;  // launch values
@@ -110,5 +119,10 @@ Kernel *kernel_create(Arena *parent);  // with an empty body, and allowed everyw
 Kernel *kernel_copy(Arena *parent, const Kernel *original);
 int add_site(Kernel *kernel, Site site);
 void add_remark(Kernel *kernel, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+// What became of a request of the loop at `span`: a REMARK_OUTCOME, and a REMARK_EXPECTED.
+void add_outcome(Kernel *kernel, Span span, AnnotationKind request, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+void add_expected(Kernel *kernel, Span span, AnnotationKind request, const char *format, ...)
+    PRINTF_LIKE(4, 5);
 
 #endif

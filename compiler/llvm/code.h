@@ -32,6 +32,15 @@ Nodes kernel_stages(const Kernel *kernel);  // in the order of the manifest
 
 Nodes stage_maps(Arena *arena, const Node *stage);  // likewise
 
+// What a stage takes of a GPU, by its assembler.
+typedef struct {
+  int registers, private_bytes, spilled_bytes;  // of a thread; the last is 0 if it is not told
+  int64_t shared_bytes;                         // of a block
+} Usage;
+
+// Of an entry in an object for an AMD GPU. False if the object does not tell.
+bool read_amd_usage(Bytes object, const char *entry, Usage *usage);
+
 // An object for an AMD GPU that defines `tilec_manifest`.
 Generated generate_manifest_object(Arena *arena, const Target *target, const char *manifest);
 

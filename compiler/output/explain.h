@@ -5,6 +5,8 @@
 #include "compiler/ir/kernel.h"
 #include "compiler/target/target.h"
 
-void explain_kernels(Text *text, const Target *target, const Kernels *kernels);
+// `usages` has a `Usage` for each stage that was assembled.
+const char *explain_kernels(Arena *arena, const Target *target, const Kernels *kernels,
+                            const NodeMap *usages);
 
 #endif

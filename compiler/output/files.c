@@ -103,10 +103,20 @@ static bool read_all(Arena *arena, Diagnostics *diagnostics, const char *path, B
   return good;
 }
 
-static bool run_command(Diagnostics *diagnostics, const char *const *words) {
+static bool run_command(Diagnostics *diagnostics, const char *const *words,
+                        const char *report_or_null) {
   pid_t child;
   int status;
-  errno = posix_spawn(&child, words[0], NULL, NULL, (char *const *)words, environ);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (report_or_null) {
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, report_or_null, O_WRONLY | O_CREAT,
+                                     0600);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  }
+  int failure = posix_spawn(&child, words[0], &actions, NULL, (char *const *)words, environ);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = failure;
   if (errno || waitpid(child, &status, 0) < 0) return cannot(diagnostics, "run", words[0]);
   if (WIFSIGNALED(status))
     report_failure(diagnostics, "'%s' was stopped: %s", words[0], strsignal(WTERMSIG(status)));
@@ -139,8 +149,13 @@ bool run_tool(Arena *arena, Diagnostics *diagnostics, const ToolRun *run, Bytes 
   APPEND(arena, words, "-o");
   APPEND(arena, words, result);
   APPEND(arena, words, NULL);
-  good =
-      good && run_command(diagnostics, words.items) && read_all(arena, diagnostics, result, output);
+  const char *report = run->wants_report ? arena_format(arena, "%s/report", directory) : NULL;
+  good = good && run_command(diagnostics, words.items, report);
+  if (good)
+    good = read_all(arena, diagnostics, report ? report : result, output);
+  else if (report && access(report, F_OK) == 0 && read_all(arena, diagnostics, report, output))
+    report_note(diagnostics, (Span){0}, "it said: %s", output->bytes);
+  if (report) unlink(report);
   for (int index = 0; index < inputs.count; index++) unlink(inputs.items[index]);
   unlink(result);
   rmdir(directory);

@@ -25,6 +25,7 @@ typedef struct {
   Words command, libraries;
   LIST(Bytes) inputs;
   const char *suffix;
+  bool wants_report;  // what it prints is read in place of OUTPUT, and shown only if it fails
 } ToolRun;
 
 bool run_tool(Arena *arena, Diagnostics *diagnostics, const ToolRun *run, Bytes *output);

@@ -24,3 +24,8 @@ const OutputFormat *find_format(const char *extension) {
     if (!strcmp(extension, formats[index].extension)) return &formats[index];
   return NULL;
 }
+
+bool add_gpu_images(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images) {
+  return (build->target->code == CODE_NVPTX ? add_nvidia_images : add_amd_image)(arena, diagnostics,
+                                                                                 build, images);
+}

@@ -24,11 +24,15 @@ Packager package_ptx, package_cubin, package_hsaco, package_shared_library, pack
     package_header;
 
 typedef LIST(Image) Images;
+bool add_nvidia_images(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images);
+bool add_amd_image(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images);
 bool add_gpu_images(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images);
 // The name of a .o or .h file's `tilert_images`, which only the same code shares.
 const char *module_symbol(Arena *arena, const Build *builds, int count);
-bool link_code_object(Arena *arena, Diagnostics *diagnostics, const Build *build,
-                      bool holds_manifest, Bytes *file);
+
 const char *after_ptx_header(const char *module);
+const char *find_ptxas(Arena *arena);  // or NULL
+// What `ptxas --verbose` says of every entry.
+bool ask_ptxas(Arena *arena, Diagnostics *diagnostics, const Build *build, Bytes *report);
 
 #endif

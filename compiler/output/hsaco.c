@@ -3,8 +3,8 @@
 #include "compiler/output/linker.h"
 #include "compiler/output/manifest.h"
 
-bool link_code_object(Arena *arena, Diagnostics *diagnostics, const Build *build,
-                      bool holds_manifest, Bytes *file) {
+static bool link_code_object(Arena *arena, Diagnostics *diagnostics, const Build *build,
+                             bool holds_manifest, Bytes *file) {
   ToolRun run = {.suffix = ".o"};
   if (!begin_lld_command(arena, &run.command)) {
     report_failure(diagnostics, "code for '%s' needs the linker ld.lld, which is not on PATH",
@@ -26,4 +26,11 @@ bool package_hsaco(Arena *arena, Diagnostics *diagnostics, const Build *builds, 
                    Bytes *file) {
   (void)count;
   return link_code_object(arena, diagnostics, builds, true, file);
+}
+
+bool add_amd_image(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images) {
+  Image image = {.target = build->target, .manifest = write_manifest(arena, build)};
+  if (!link_code_object(arena, diagnostics, build, false, &image.device_code)) return false;
+  APPEND(arena, *images, image);
+  return true;
 }

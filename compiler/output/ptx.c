@@ -46,14 +46,14 @@ bool package_ptx(Arena *arena, Diagnostics *diagnostics, const Build *builds, in
   return true;
 }
 
-static const char *find_ptxas(Arena *arena) {
+const char *find_ptxas(Arena *arena) {
   const char *home = getenv("CUDA_HOME"), *found = find_program(arena, "ptxas", getenv("PATH"));
   if (found) return found;
   return find_program(arena, "bin/ptxas", home && *home ? home : "/usr/local/cuda");
 }
 
 static bool assemble(Arena *arena, Diagnostics *diagnostics, const Build *build, Bytes ptx,
-                     Bytes *cubin) {
+                     bool wants_report, Bytes *result) {
   const char *ptxas = find_ptxas(arena);
   if (!ptxas) {
     report_failure(diagnostics,
@@ -61,32 +61,34 @@ static bool assemble(Arena *arena, Diagnostics *diagnostics, const Build *build,
                    "default /usr/local/cuda); a .ptx needs no toolkit");
     return false;
   }
-  ToolRun run = {.suffix = ".ptx"};
+  ToolRun run = {.suffix = ".ptx", .wants_report = wants_report};
   APPEND(arena, run.command, ptxas);
+  if (wants_report) APPEND(arena, run.command, "--verbose");
   APPEND(arena, run.command, arena_format(arena, "-arch=%s", build->target->processor));
   if (build->files.count) APPEND(arena, run.command, "-lineinfo");
   APPEND(arena, run.command, "--split-compile=0");  // on every processor
   APPEND(arena, run.inputs, ptx);
-  return run_tool(arena, diagnostics, &run, cubin);
+  return run_tool(arena, diagnostics, &run, result);
 }
 
 bool package_cubin(Arena *arena, Diagnostics *diagnostics, const Build *builds, int count,
                    Bytes *file) {
   (void)count;
-  return assemble(arena, diagnostics, builds, ptx_file(arena, builds, true), file);
+  return assemble(arena, diagnostics, builds, ptx_file(arena, builds, true), false, file);
+}
+
+bool ask_ptxas(Arena *arena, Diagnostics *diagnostics, const Build *build, Bytes *report) {
+  return assemble(arena, diagnostics, build, ptx_file(arena, build, false), true, report);
 }
 
 // The PTX stays beside a cubin, for GPUs of later generations.
-bool add_gpu_images(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images) {
-  Image image = {.target = build->target, .manifest = write_manifest(arena, build)};
-  bool is_ptx = build->target->code == CODE_NVPTX;
-  if (is_ptx)
-    image.device_code = ptx_file(arena, build, false);
-  else if (!link_code_object(arena, diagnostics, build, false, &image.device_code))
-    return false;
+bool add_nvidia_images(Arena *arena, Diagnostics *diagnostics, const Build *build, Images *images) {
+  Image image = {build->target, write_manifest(arena, build),
+                 .device_code = ptx_file(arena, build, false)};
   APPEND(arena, *images, image);
-  if (!is_ptx || !build->wants_cubin) return true;
-  if (!assemble(arena, diagnostics, build, image.device_code, &image.device_code)) return false;
+  if (!build->wants_cubin) return true;
+  if (!assemble(arena, diagnostics, build, image.device_code, false, &image.device_code))
+    return false;
   APPEND(arena, *images, image);
   return true;
 }

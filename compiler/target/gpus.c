@@ -9,22 +9,28 @@ enum { KIB = 1024 };
 static const struct {
   const char *name;
   int generation;
-  const char *ptx;  // the oldest version that the rest of the compiler can use
+  const char *ptx;                // the oldest version that the rest of the compiler can use
+  int warps, blocks, shared_kib;  // of a multiprocessor
 } nvidia_gpus[] = {
-    {"sm_75", 75, "+ptx87"},   {"sm_80", 80, "+ptx87"},   {"sm_86", 86, "+ptx87"},
-    {"sm_87", 87, "+ptx87"},   {"sm_88", 88, "+ptx90"},   {"sm_89", 89, "+ptx87"},
-    {"sm_90", 90, "+ptx87"},   {"sm_90a", 90, "+ptx87"},  {"sm_100", 100, "+ptx87"},
-    {"sm_103", 103, "+ptx88"}, {"sm_110", 110, "+ptx90"}, {"sm_120", 120, "+ptx87"},
-    {"sm_121", 121, "+ptx88"},
+    {"sm_75", 75, "+ptx87", 32, 16, 64},    {"sm_80", 80, "+ptx87", 64, 32, 164},
+    {"sm_86", 86, "+ptx87", 48, 16, 100},   {"sm_87", 87, "+ptx87", 48, 16, 164},
+    {"sm_88", 88, "+ptx90", 48, 16, 100},   {"sm_89", 89, "+ptx87", 48, 24, 100},
+    {"sm_90", 90, "+ptx87", 64, 32, 228},   {"sm_90a", 90, "+ptx87", 64, 32, 228},
+    {"sm_100", 100, "+ptx87", 64, 32, 228}, {"sm_103", 103, "+ptx88", 64, 32, 228},
+    {"sm_110", 110, "+ptx90", 48, 24, 228}, {"sm_120", 120, "+ptx87", 48, 24, 100},
+    {"sm_121", 121, "+ptx88", 48, 24, 100},
 };
 
 static const struct {
   const char *name;
   int generation, wave, shared_kib, matrix_run, matrix_depth;
+  Capacity capacity;
 } amd_gpus[] = {
-    {"gfx90a", 0x90a, 64, 64, 4, 4},   {"gfx942", 0x942, 64, 64, 4, 4},
-    {"gfx950", 0x950, 64, 160, 4, 4},  {"gfx1100", 0x1100, 32, 64, 1, 16},
-    {"gfx1201", 0x1201, 32, 64, 8, 8},
+    {"gfx90a", 0x90a, 64, 64, 4, 4, {32, 16, 512, 8, 64 * KIB, 512, 0}},
+    {"gfx942", 0x942, 64, 64, 4, 4, {32, 16, 512, 8, 64 * KIB, 512, 0}},
+    {"gfx950", 0x950, 64, 160, 4, 4, {32, 16, 512, 8, 160 * KIB, 1280, 0}},
+    {"gfx1100", 0x1100, 32, 64, 1, 16, {64, 32, 1536, 24, 128 * KIB, 512, 0}},
+    {"gfx1201", 0x1201, 32, 64, 8, 8, {64, 32, 1536, 24, 128 * KIB, 512, 0}},
 };
 
 // PTX also runs on later GPUs, and the smallest of those from sm_86 on give a block 99 KiB.
@@ -64,6 +70,14 @@ static bool describe_nvidia(const char *name, Target *target) {
                        .widest_access = 16,
                        .masks_accesses = true,
                        .line_bytes = 128};
+    bool is_turing = target->generation < 80;
+    target->capacity = (Capacity){nvidia_gpus[index].warps,
+                                  nvidia_gpus[index].blocks,
+                                  .quarter_registers = 512,
+                                  .register_grain = 8,
+                                  .shared_bytes = nvidia_gpus[index].shared_kib * KIB,
+                                  .shared_grain = is_turing ? 256 : 128,
+                                  .shared_overhead = is_turing ? 0 : KIB};
     describe_products(target);
     return true;
   }
@@ -93,6 +107,7 @@ static bool describe_amd(const char *name, Target *target) {
                        .private_bytes = 2 * KIB,
                        .widest_access = 16,
                        .line_bytes = 128,
+                       .capacity = amd_gpus[index].capacity,
                        .most_shared_bytes = shared_bytes,
                        .matrix_types = 1U << TYPE_F16 | 1U << TYPE_BF16,
                        .matrix_run = amd_gpus[index].matrix_run,

@@ -24,6 +24,14 @@ typedef enum {
   SUMS_F64_LOW,     // ref:low, which subtracts it
 } Sums;
 
+// What the blocks on one of a GPU's processors share: a multiprocessor, or AMD's compute unit or
+// pair of them. Warps are dealt to its quarters.
+typedef struct {
+  int warps, blocks;
+  int quarter_registers, register_grain;            // of one lane
+  int shared_bytes, shared_grain, shared_overhead;  // the last is for each block
+} Capacity;
+
 typedef struct {
   const char *name;     // as `--arch` spells it
   const char *backend;  // the runtime's: "cuda", "hip", "cpu", "ref" or "sim"
@@ -43,6 +51,7 @@ typedef struct {
   int widest_access;    // in bytes
   bool masks_accesses;  // without a branch
   int line_bytes;       // of the cache
+  Capacity capacity;    // of the very GPU that it names
   // For products.
   int most_shared_bytes;   // that a block can have on every GPU that the code runs on
   int ample_shared_bytes;  // on the larger of them, if that is more; else 0

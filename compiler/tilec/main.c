@@ -9,6 +9,7 @@
 #include "compiler/output/linker.h"
 #include "compiler/output/manifest.h"
 #include "compiler/output/tuned.h"
+#include "compiler/output/usage.h"
 #include "compiler/passes/broods.h"
 #include "compiler/passes/configurations.h"
 #include "compiler/passes/parallel.h"
@@ -91,16 +92,20 @@ static bool build_target(Command *command, const Target *target, Build *build) {
   if (options->tuned &&
       !apply_rules(command->arena, command->diagnostics, &command->rules, target, &kernels, &rules))
     return false;
-  if (options->explain) {
-    Text text = {.arena = command->arena};
-    explain_kernels(&text, target, &kernels);
-    fputs(text_string(&text), stdout);
-  }
-  if (!options->output && !options->dump_manifest) return true;
   CodeForm form = options->format ? options->format->form : FORM_MACHINE;
-  if (!make_build(command->arena, command->diagnostics, target, &kernels, form, options->verify,
-                  build))
-    return false;
+  bool measures =
+      options->explain && !options->brief && is_gpu_code(target) && form == FORM_MACHINE;
+  bool good = true;
+  if (options->output || options->dump_manifest || measures)
+    good = make_build(command->arena, command->diagnostics, target, &kernels, form, options->verify,
+                      build);
+  if (options->explain) {
+    NodeMap usages = {0};
+    if (good && measures)
+      good = measure_stages(command->arena, command->diagnostics, build, &usages);
+    fputs(explain_kernels(command->arena, target, &kernels, &usages), stdout);
+  }
+  if (!good) return false;
   build->orders = orders;
   build->rules = rules;
   build->wants_cubin = options->cubin;

@@ -30,7 +30,9 @@ static const char help[] =
     "  --kernel NAME   compile only this kernel, and those that it spawns\n"
     "  --check         report errors and warnings, and write nothing\n"
     "  --format        print FILE in the standard format, and write nothing\n"
-    "  --explain       say what the compiler made of each loop and annotation\n"
+    "  --explain       say what the compiler made of each loop and annotation, and what\n"
+    "                  each stage takes of a GPU\n"
+    "  --brief         with --explain, leave out what needs machine code: registers and occupancy\n"
     "  --dump WHAT     print the IR after a pass ('input', a pass's name or 'all'), or 'manifest'\n"
     "  --verify        check the IR after every pass\n"
     "  --help          print this text\n"
@@ -92,13 +94,10 @@ static bool take_flag(Options *options, const char *word) {
   const struct {
     const char *name;
     bool *value;
-  } table[] = {{"-MD", &options->write_dependencies},
-               {"--cubin", &options->cubin},
-               {"--check", &options->check},
-               {"--format", &options->reformat},
-               {"--explain", &options->explain},
-               {"--verify", &options->verify},
-               {"-g", &options->debug}};
+  } table[] = {{"-MD", &options->write_dependencies}, {"--cubin", &options->cubin},
+               {"--check", &options->check},          {"--format", &options->reformat},
+               {"--explain", &options->explain},      {"--brief", &options->brief},
+               {"--verify", &options->verify},        {"-g", &options->debug}};
   for (int index = 0; index < COUNT_OF(table); index++)
     if (!strcmp(word, table[index].name)) return *table[index].value = true;
   return false;
@@ -142,6 +141,7 @@ static void choose_output(Parser *parser) {
   if (options->check && (options->output || options->explain || options->dump_manifest))
     refuse(parser,
            "'--check' makes no code, so it cannot go with '-o', '--explain' or '--dump manifest'");
+  if (options->brief && !options->explain) refuse(parser, "'--brief' needs '--explain'");
   if (options->reformat && (options->output || options->check || options->explain || parser->dump))
     refuse(parser,
            "'--format' only prints, so it cannot go with '-o', '--check', '--explain' or '--dump'");

@@ -14,7 +14,7 @@ typedef struct {
   LIST(const Target *) targets;
   Words definitions, include_directories;
   const char *dump_pass;
-  bool dump_manifest, write_dependencies, check, explain, verify, reformat, cubin, debug;
+  bool dump_manifest, write_dependencies, check, explain, brief, verify, reformat, cubin, debug;
 } Options;
 
 // Gives KEEP_GOING, or the exit status once help or an error is printed.

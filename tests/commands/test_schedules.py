@@ -45,7 +45,7 @@ LAYOUTS = {
 
 
 def explain(text, *options):
-    return tilec(scratch_file("schedule.tile", text), "--explain", *options)
+    return tilec(scratch_file("schedule.tile", text), "--explain", "--brief", *options)
 
 
 def bare(template):

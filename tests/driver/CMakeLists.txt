@@ -26,6 +26,7 @@ target_link_options(unit_runtime PRIVATE
 find_path(CUDA_HEADERS cuda.h PATHS /usr/local/cuda/include ENV CUDA_HOME PATH_SUFFIXES include)
 if(CUDA_HEADERS)
   add_library(cuda_declarations OBJECT cuda_declarations.c)
+  target_include_directories(unit_compiler SYSTEM PRIVATE ${CUDA_HEADERS})
   target_include_directories(cuda_declarations SYSTEM PRIVATE ${CUDA_HEADERS})
 else()
   message(STATUS "No cuda.h: the runtime's CUDA declarations are not compared with it")

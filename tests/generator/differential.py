@@ -200,7 +200,7 @@ def tiled_programs(programs: list[Program]) -> int:
     """How many have a tiled stage, and none that is declined, in their first configuration."""
     if not programs:
         return 0
-    explained = tilec(source_file(programs), "--arch", GPU_ARCH, "--explain")
+    explained = tilec(source_file(programs), "--arch", GPU_ARCH, "--explain", "--brief")
     first: dict[str, str] = {}
     for text in f"\n{explained}".split("\nkernel ")[1:]:
         first.setdefault(text.split()[0], text)

@@ -43,7 +43,7 @@ def check_compilation(source, directives, folder):
         check_diagnostics(source, directives, run(TILEC, source, "--check"))
         return
     ptx = folder / "module.ptx"
-    result = run(TILEC, source, "--verify", "--explain", "-o", ptx)
+    result = run(TILEC, source, "--verify", "--explain", "--brief", "-o", ptx)
     check_diagnostics(source, directives, result)
     for stage, words in directives.checks:
         text = tilec(source, "--dump", stage) if stage else result.stdout

@@ -128,6 +128,7 @@ void open_nest(Lowering *lowering, OpenNest *open, bool annotated) {
     APPEND(lowering->kernel->arena, header->annotations,
            lower_directive(lowering, &nest->directives.items[i]));
   }
+  if (header->annotations.count) APPEND(lowering->kernel->arena, lowering->kernel->headers, header);
   open->outside = lowering->builder;
   for (int i = 0; i < nest->iterators.count; i++) {
     const Iterator *iterator = &nest->iterators.items[i];

@@ -262,6 +262,16 @@ static void untile_header(const Node *rows) {
     loop->loop->tile = loop->loop->vector = 0;
 }
 
+static void disown_requests(Kernel *kernel, Node *rows) {
+  static const AnnotationKind requests[] = {ANNOTATION_TILE, ANNOTATION_SPLIT, ANNOTATION_GROUP};
+  Nodes statements = collect_within(kernel->arena, rows);
+  for (int i = 0; i < statements.count; i++) {
+    for (int j = 0; statements.items[i]->operation == IR_FOR && j < COUNT_OF(requests); j++)
+      add_expected(kernel, statements.items[i]->span, requests[j],
+                   "where the product is packed, it has blocks of its own");
+  }
+}
+
 static void block_product(Kernel *kernel, const Target *target, ProductNest nest) {
   Node *rows = nest.factors[ROWS].axis;
   Blocking blocking = {.nest = nest, .type = nest.factors[ROWS].value->type};
@@ -281,6 +291,7 @@ static void block_product(Kernel *kernel, const Target *target, ProductNest nest
   add_remark(kernel, nest.accumulation->span,
              "the product is packed, and runs in %d x %d registers", (int)blocking.unit[ROWS],
              PANEL_VECTORS);
+  disown_requests(kernel, rows);
   untile_header(rows);
   remove_statement(rows);
 }

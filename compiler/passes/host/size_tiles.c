@@ -41,7 +41,8 @@ static bool is_split(Node *node, void *unused) {
 static void grow_tile(Kernel *kernel, Node *loop, int64_t tile) {
   if (loop->loop->tile >= tile || loop->loop->over_block) return;
   loop->loop->tile = tile;
-  add_remark(kernel, loop->span, "'%s' has tiles of %d on a CPU", loop->loop->name, (int)tile);
+  add_outcome(kernel, loop->span, ANNOTATION_TILE, "'%s' has tiles of %d on a CPU",
+              loop->loop->name, (int)tile);
 }
 
 static bool is_long_reduction(const Node *loop) {
@@ -84,7 +85,8 @@ bool size_tiles(Compilation *compilation, Kernel *kernel) {
     if (!is_long_reduction(loop) || loop->loop->fused || find_within(loop, is_split, NULL))
       continue;
     loop->loop->parts = PARTS;
-    add_remark(kernel, loop->span, "'%s' is split among the threads", loop->loop->name);
+    add_outcome(kernel, loop->span, ANNOTATION_SPLIT, "'%s' is split among the threads",
+                loop->loop->name);
   }
   return true;
 }

@@ -92,17 +92,22 @@ static bool is_order_legal(Resolver *resolver, const Nest *nest, const Annotatio
 
 // Leaves `nest->loops` in the order in which they will be nested.
 static void settle_order(Resolver *resolver, Nest *nest) {
+  Kernel *kernel = resolver->survey->kernel;
   Node *first = nest->written.items[0];
   size_t size = sizeof(Node *) * (size_t)nest->loops.count;
   if (!memcmp(nest->written.items, nest->loops.items, size)) return;
   const Annotation *order = last_annotation(first, ANNOTATION_ORDER);
   if (!is_order_legal(resolver, nest, order)) {
     resolver->failed = true;
-  } else if (can_interchange(resolver->survey->kernel, nest->written, nest->loops)) {
+  } else if (can_interchange(kernel, nest->written, nest->loops)) {
     Arena *arena = resolver->survey->arena;
     map_put(arena, &resolver->orders, first, arena_copy(arena, &nest->loops, sizeof nest->loops));
+    add_expected(kernel, order->span, ANNOTATION_ORDER, "'%s' varies fastest",
+                 nest->loops.items[nest->loops.count - 1]->loop->name);
     return;
   } else {
+    add_expected(kernel, order->span, ANNOTATION_ORDER,
+                 "the loops keep their order: an inner range has no simple bounds");
     report_warning(resolver->diagnostics, order->span,
                    "these loops keep their order: an inner range is worked out anew in each outer "
                    "iteration, and has no simple bounds");
@@ -121,11 +126,14 @@ static void settle_fusion(Kernel *kernel, Nest *nest) {
   holder->pipeline = nest->whole.pipeline;
   holder->unroll = nest->whole.unroll;
   for (int i = 0; i < nest->loops.count - 1; i++) nest->loops.items[i]->loop->fused = fused;
-  if (fused) return;
-  add_remark(kernel, nest->fuse->span, "the iterators are not fused: %s",
-             nest->partitioned
-                 ? "an earlier annotation has cut them up"
-                 : "a range depends on an earlier iterator, or the loop is left early");
+  if (fused) {
+    add_expected(kernel, nest->fuse->span, ANNOTATION_FUSE, "the iterators are one");
+    return;
+  }
+  add_outcome(kernel, nest->fuse->span, ANNOTATION_FUSE, "the iterators are not fused: %s",
+              nest->partitioned
+                  ? "an earlier annotation has cut them up"
+                  : "a range depends on an earlier iterator, or the loop is left early");
 }
 
 static void resolve_header(Resolver *resolver, Node *first) {

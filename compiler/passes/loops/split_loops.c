@@ -231,10 +231,14 @@ static void split_stage(Kernel *kernel, Node *stage) {
   if (!obstacle && !is_launch_value(tiles))
     obstacle = "the size of the grid is not known at launch";
   if (obstacle) {
-    add_remark(kernel, split.loop->span, "'%s' is not split: %s", split.loop->loop->name, obstacle);
+    add_outcome(kernel, split.loop->span, ANNOTATION_SPLIT, "'%s' is not split: %s",
+                split.loop->loop->name, obstacle);
     split.loop->loop->parts = 0;
     return;
   }
+  add_expected(kernel, split.loop->span, ANNOTATION_SPLIT, "the parts of '%s' join the grid%s",
+               split.loop->loop->name,
+               needs_second_half(&split) ? ", and the last to finish combines them" : "");
   Reserved before = reserved_so_far(kernel);
   reserve_partials(&split, tiles);
   Builder builder = {kernel, new_region(kernel), NULL, split.loop->span};
@@ -252,9 +256,9 @@ static void split_stage(Kernel *kernel, Node *stage) {
 
 static bool remark_on_unsplit(Node *node, void *kernel) {
   if (node->operation == IR_FOR && node->loop->parts > 1) {
-    add_remark(kernel, node->span,
-               "'%s' is not split: only the first such loop directly inside the grid can be",
-               node->loop->name);
+    add_outcome(kernel, node->span, ANNOTATION_SPLIT,
+                "'%s' is not split: only the first such loop directly inside the grid can be",
+                node->loop->name);
     node->loop->parts = 0;
   }
   return false;

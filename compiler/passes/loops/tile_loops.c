@@ -59,15 +59,18 @@ static void join_run(Rewriter *rewriter, Run *run, Node *loop) {
 
 static void settle_tile(Kernel *kernel, Run *run, bool is_last) {
   Loop *loop = &run->loop;
+  Span span = run->loops.items[0]->span;
   loop->reverse = loop->fused = false;
   if (!loop->tile && loop->vector > 1 && !loop->over_block)
     loop->tile = loop->vector * THREADS_FOR_VECTORS;
   bool in_order = loop->carries > CARRIES_REDUCTION && !(loop->scanned && is_last);
   if (loop->tile > 1 && (in_order || loop->serial)) {
-    add_remark(kernel, run->loops.items[0]->span, "'%s' is not tiled: it runs in order",
-               loop->name);
+    add_outcome(kernel, span, ANNOTATION_TILE, "'%s' is not tiled: it runs in order", loop->name);
     loop->tile = 1;
   }
+  if (loop->tile > 1)
+    add_expected(kernel, span, ANNOTATION_TILE, "'%s' goes in blocks of %lld", loop->name,
+                 (long long)loop->tile);
   if (loop->tile <= 1 && !(loop->over_block && is_last)) loop->scanned = NULL;
 }
 

@@ -64,6 +64,14 @@ static bool unroll(Rewriter *rewriter, Node *loop) {
   Kernel *kernel = rewriter->builder.kernel;
   bool holds_long_loop = false;
   int64_t size = body_size(loop, &holds_long_loop), copies = copies_of(loop, size, holds_long_loop);
+  if (copies)
+    add_expected(kernel, loop->span, ANNOTATION_UNROLL, "'%s' has %lld copies of its body",
+                 loop->loop->name, (long long)copies);
+  else if (loop->loop->unroll > 1 && runs(loop, RUNS_IN_ORDER) && stage_around(loop) &&
+           loop_bound(loop) > 1)
+    add_expected(kernel, loop->span, ANNOTATION_UNROLL,
+                 "'%s' is not unrolled: its copies would pass %d statements", loop->loop->name,
+                 MOST_ASKED);
   if (!copies) return false;
   Node *count = make_with(kernel, IR_MAX, rewrite_value(rewriter, loop_count(loop)), 0);
   Node *groups = make_with(kernel, IR_DIV, count, copies);

@@ -33,7 +33,7 @@ bool warn_of_serial_loops(Compilation *compilation, Kernel *kernel) {
         kernel->arena,
         "the loop over '%s' is left on one thread: %s (@serial says that this is meant)",
         loop->loop->name, explain_order(loop->loop));
-    APPEND(kernel->arena, kernel->warnings, ((Remark){loop->span, text}));
+    APPEND(kernel->arena, kernel->warnings, ((Remark){loop->span, .text = text}));
   }
   return true;
 }

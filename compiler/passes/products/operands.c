@@ -116,14 +116,18 @@ static void find_operand_box(Design *design, Operand *operand) {
                      (!design->is_fast || demand(design, operand->box.condition));
 }
 
-static int asked_depth(const Operand *operand) {
+static int asked_depth(Kernel *kernel, const Operand *operand) {
   int depth = 2;
   for (const Node *loop = owner_of(operand->place); loop; loop = owner_of(loop)) {
     if (!runs(loop, RUNS_IN_ORDER) || !slice_holds(&operand->factor->slice, loop) ||
         loop == operand->factor->axis || !stage_around(loop))
       continue;
-    if (loop->loop->pipeline)
-      return loop->loop->pipeline < DEEPEST ? (int)loop->loop->pipeline : DEEPEST;
+    if (loop->loop->pipeline) {
+      depth = loop->loop->pipeline < DEEPEST ? (int)loop->loop->pipeline : DEEPEST;
+      add_expected(kernel, loop->span, ANNOTATION_PIPELINE,
+                   "the product's tiles have a ring of up to %d slots", depth);
+      return depth;
+    }
     depth = USUAL_DEPTH;
   }
   return depth;
@@ -143,7 +147,7 @@ static void join_ring(Design *design, Operand *operand) {
   int number = 0;
   while (number < crew->rings.count && place_of_ring(design, number) != operand->place) number++;
   if (number == crew->rings.count) {
-    int asked = asked_depth(operand);
+    int asked = asked_depth(design->kernel, operand);
     APPEND(arena, crew->rings, ((Ring){asked, asked, crew->first_turn, .slot_bytes = 0}));
     crew->first_turn += 2 * asked;
   }

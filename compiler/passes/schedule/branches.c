@@ -65,16 +65,6 @@ Nodes launch_conditions_around(Kernel *kernel, const Node *statement) {
   return conditions;
 }
 
-static const char *describe_condition(Kernel *kernel, Node *condition) {
-  Arena *arena = kernel->arena;
-  Node *const *operands = condition->operands;
-  if (condition->operation == IR_NOT)
-    return arena_format(arena, "!(%s)", describe_condition(kernel, operands[0]));
-  if (condition->operation != IR_AND) return value_text(arena, condition);
-  return arena_format(arena, "%s && %s", describe_condition(kernel, operands[0]),
-                      describe_condition(kernel, operands[1]));
-}
-
 // As `8 < H * W` is by `64 < H * W`, which says nothing of either size.
 static bool is_outdone(const Node *condition, Nodes inner) {
   for (int i = 0; condition->operation == IR_LT && i < inner.count; i++) {
@@ -95,7 +85,7 @@ const char *describe_conditions_around(Kernel *kernel, const Node *statement) {
         is_outdone(conditions.items[i], (Nodes){conditions.items, i, 0}))
       continue;
     assume(&said, conditions.items[i]);
-    const char *own = describe_condition(kernel, conditions.items[i]);
+    const char *own = condition_text(kernel->arena, conditions.items[i]);
     text = text ? arena_format(kernel->arena, "%s && %s", own, text) : own;
   }
   return text;

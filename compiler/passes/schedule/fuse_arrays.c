@@ -288,9 +288,11 @@ static bool try_to_fuse(const Fuser *fuser, Node *array) {
   const char *obstacle =
       fuser->copied > MOST_COPIED ? "the kernel is too large" : find_obstacle(&producer, request);
   if (obstacle && request)
-    add_remark(survey->kernel, request->span, "'%s' is not fused: %s", name, obstacle);
+    add_outcome(survey->kernel, request->span, ANNOTATION_FUSE_ARRAYS, "'%s' is not fused: %s",
+                name, obstacle);
   if (obstacle) return false;
-  add_remark(survey->kernel, array->span, "'%s' is fused: it is computed where it is read", name);
+  add_outcome(survey->kernel, request ? request->span : array->span, ANNOTATION_FUSE_ARRAYS,
+              "'%s' is fused: it is computed where it is read", name);
   fuse(&producer);
   return true;
 }

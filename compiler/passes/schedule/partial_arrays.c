@@ -302,7 +302,7 @@ bool cut_into_parts(const Survey *survey, const Target *target, Nodes rows) {
   build_cut(&cut, builder_in(&builder, choice->regions[0]), elements);
   remove_statement(first);
   insert_statement(choice->regions[1], NULL, first);
-  add_remark(kernel, first->span, "'%s' is cut into parts, which each accumulate on their own",
-             first->loop->name);
+  add_outcome(kernel, first->span, ANNOTATION_SPLIT,
+              "'%s' is cut into parts, which each accumulate on their own", first->loop->name);
   return true;
 }

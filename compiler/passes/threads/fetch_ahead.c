@@ -97,8 +97,9 @@ static bool pipeline_loop(Node *loop, void *state) {
                             loop_count(loop));
   find_statement(loop->regions[0], fetch_for, &lead);
   if (lead.last)
-    add_remark(kernel, loop->span, "'%s' fetches %lld ahead, into the L2 cache", loop->loop->name,
-               (long long)loop->loop->pipeline - 1);
+    add_outcome(kernel, loop->span, ANNOTATION_PIPELINE,
+                "'%s' fetches %lld ahead, into the L2 cache", loop->loop->name,
+                (long long)loop->loop->pipeline - 1);
   return false;
 }
 

@@ -75,8 +75,8 @@ static bool pipeline_loop(Node *loop, void *state) {
   Nodes statements = collect_statements(kernel->arena, loop->regions[0]);
   for (int i = 0; i < statements.count; i++)
     statements.items[i]->operands = rewrite_operands(&values, statements.items[i]);
-  add_remark(kernel, loop->span, "'%s' loads %lld ahead, into registers", loop->loop->name,
-             (long long)loop->loop->pipeline - 1);
+  add_outcome(kernel, loop->span, ANNOTATION_PIPELINE, "'%s' loads %lld ahead, into registers",
+              loop->loop->name, (long long)loop->loop->pipeline - 1);
   loop->loop->pipeline = 0;
   return false;
 }

@@ -98,7 +98,11 @@ static Node **find_positions(Kernel *kernel, Nodes grid, Node *const *counts, No
     positions[i] = i ? take_digit(kernel, &number, counts[i]) : number;
   for (int i = 0; i + 1 < grid.count; i++) {
     int64_t height = grid.items[i]->loop->group;
-    if (height > 1) walk_in_bands(kernel, height, counts + i, positions + i);
+    if (height <= 1) continue;
+    walk_in_bands(kernel, height, counts + i, positions + i);
+    add_expected(kernel, grid.items[i]->span, ANNOTATION_GROUP,
+                 "the grid goes down a band of '%s' before it moves along '%s'",
+                 grid.items[i]->loop->name, grid.items[i + 1]->loop->name);
   }
   return positions;
 }

@@ -67,8 +67,9 @@ static void copy_as_axis(Rewriter *rewriter, Node *loop, int64_t extent) {
     count = make_with(kernel, IR_MIN, make_sub(kernel, count, first), extent);
     axis.over_block = true;
     axis.may_be_empty = false;
-    add_remark(kernel, loop->span, "'%s' is walked in pieces of %lld, to fit the registers",
-               axis.name, (long long)extent);
+    add_outcome(kernel, loop->span, ANNOTATION_TILE,
+                "'%s' is walked in pieces of %lld, to fit the registers", axis.name,
+                (long long)extent);
   }
   axis.runs = RUNS_AS_AXIS;
   Node *copy = build_counted(&builder, count, &axis);
@@ -97,10 +98,10 @@ static bool mark_axes(Rewriter *rewriter, Node *statement) {
     copy_statement(rewriter, statement);
   } else if (statement->operation == IR_FOR || statement->operation == IR_WHILE) {
     if (may_be_axis(statement) && statement->loop->over_block) {
-      add_remark(rewriter->builder.kernel, statement->span, "'%s' runs in order in each thread: %s",
-                 statement->loop->name,
-                 is_stranded ? "the loop around it differs from element to element"
-                             : "the registers are full");
+      add_outcome(rewriter->builder.kernel, statement->span, ANNOTATION_TILE,
+                  "'%s' runs in order in each thread: %s", statement->loop->name,
+                  is_stranded ? "the loop around it differs from element to element"
+                              : "the registers are full");
     }
     Node *copy = copy_head(rewriter, statement);
     if (!outer.divergent && is_divergent(copy)) nesting->divergent = statement;

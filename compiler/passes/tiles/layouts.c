@@ -73,6 +73,23 @@ static Share open_share(const Planner *planner, Node *axis) {
   return share;
 }
 
+static void describe_vectors(Kernel *kernel, const Nest *nest, bool is_misaligned) {
+  for (int i = 0; i < nest->count; i++) {
+    const Node *axis = nest->shares[i].loop;
+    if (axis->loop->vector <= 1) continue;
+    if (i > 0)
+      add_expected(kernel, axis->span, ANNOTATION_VECTORIZE,
+                   "'%s' has no vectors: they go along '%s'", axis->loop->name,
+                   nest->shares[0].loop->loop->name);
+    else if (is_misaligned)
+      add_expected(kernel, axis->span, ANNOTATION_VECTORIZE,
+                   "a thread takes single elements where alignment is unknown");
+    else
+      add_expected(kernel, axis->span, ANNOTATION_VECTORIZE, "a thread takes %d neighbours",
+                   nest->shares[0].vector);
+  }
+}
+
 static void choose_vector(const Planner *planner, Nest *nest) {
   enum { LONGEST_VECTOR = 64 };
   Share *share = &nest->shares[0];
@@ -86,6 +103,7 @@ static void choose_vector(const Planner *planner, Nest *nest) {
   if (asked > 1 && !is_misaligned) vector = asked < share->remaining ? asked : share->remaining;
   share->vector = vector < LONGEST_VECTOR ? (int)vector : LONGEST_VECTOR;
   share->remaining = (share->remaining + share->vector - 1) / share->vector;
+  describe_vectors(planner->kernel, nest, is_misaligned);
 }
 
 // Whether spreading it over `size` times the threads would idle at most a fifth of them.
@@ -213,6 +231,9 @@ void assign_layouts(Kernel *kernel, const Target *target, const Node *stage, boo
     while (twin < i && !are_twins(axes[twin], axes[i])) twin++;
     if (twin < i) {
       axes[i]->loop->layout = axes[twin]->loop->layout;
+      add_expected(kernel, axes[i]->span, ANNOTATION_VECTORIZE,
+                   "'%s' is laid out like the loop of line %d", axes[i]->loop->name,
+                   span_line(axes[twin]->span));
     } else {
       lay_out_nest(&planner, axes[i]);
     }

@@ -1,0 +1,25 @@
+#include "compiler/target/occupancy.h"
+
+enum { QUARTERS = 4 };
+
+static int64_t round_up(int64_t value, int grain) { return (value + grain - 1) / grain * grain; }
+
+Occupancy find_occupancy(const Target *target, int threads, int registers, int64_t shared_bytes) {
+  const Capacity *capacity = &target->capacity;
+  int warps = (threads + target->warp_width - 1) / target->warp_width;
+  int64_t taken = round_up(shared_bytes + capacity->shared_overhead, capacity->shared_grain);
+  int64_t in_quarter =
+      capacity->quarter_registers / round_up(registers ? registers : 1, capacity->register_grain);
+  // What limits AMD's blocks is their barriers, and a block of one wave has none.
+  bool is_counted = target->code != CODE_AMDGPU || warps > 1;
+  int64_t allowed[LIMIT_COUNT] = {
+      [LIMIT_WARPS] = capacity->warps / warps,
+      [LIMIT_BLOCKS] = is_counted ? capacity->blocks : INT32_MAX,
+      [LIMIT_REGISTERS] = QUARTERS * in_quarter / warps,
+      [LIMIT_SHARED] = taken ? capacity->shared_bytes / taken : INT32_MAX};
+  Limit limit = LIMIT_WARPS;
+  for (Limit other = limit; other < LIMIT_COUNT; other++) {
+    if (allowed[other] < allowed[limit]) limit = other;
+  }
+  return (Occupancy){(int)allowed[limit], (int)allowed[limit] * warps, limit};
+}
