@@ -42,6 +42,9 @@ static tilert_status cpu_open(tilert_device *device, const char *variant, void *
   cpu_set_t allowed;
   bool knows = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
   int threads = knows ? CPU_COUNT(&allowed) : (int)sysconf(_SC_NPROCESSORS_ONLN);
+  const char *limit = getenv("TILERT_THREADS");
+  long most = limit ? strtol(limit, NULL, 10) : 0;
+  if (most > 0 && most < threads) threads = (int)most;
   TRY(describe_host(device, NULL, context, threads));
   device->is_timed = true;
   device->driver = tilert_create_pool(threads);

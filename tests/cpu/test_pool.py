@@ -61,3 +61,7 @@ for _ in range(5):
 stop.set()
 """
     assert printed_by(script) == ["2"] * 5
+
+
+def test_the_environment_limits_the_threads():
+    assert printed_by("os.environ['TILERT_THREADS'] = '1'; launch(); print(threads())") == ["1"]
