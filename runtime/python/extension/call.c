@@ -102,8 +102,8 @@ static bool read_value(PyObject *value, tilert_argument *argument) {
 }
 
 // The framework's method gives a copy, or None if the array is to be left as it is.
-static bool ask_for_copy(const char *method, const char *name, View *view) {
-  PyObject *copy = PyObject_CallMethod(view->framework.object, method, "sO", name, view->array);
+static bool ask_for_copy(PyObject *method, const char *name, View *view) {
+  PyObject *copy = ask_about(method, name, view);
   if (copy != Py_None) return replace_view(name, copy, view);
   Py_DECREF(copy);
   return true;
@@ -142,9 +142,9 @@ static bool read_tensor(Call *call, const tilert_parameter *parameter, PyObject 
   if (!check_place(call, name, view)) return false;
   if (is_written(parameter)) {
     bool is_writable = view->is_writable && !view->framework.is_immutable;
-    if (!is_writable && !ask_for_copy("copy_to_write", name, view)) return false;
+    if (!is_writable && !ask_for_copy(package.copy_to_write, name, view)) return false;
   } else if (!parameter->strided && view->rank == parameter->rank && !is_dense(view)) {
-    if (!ask_for_copy("dense_copy", name, view)) return false;
+    if (!ask_for_copy(package.dense_copy, name, view)) return false;
   }
   call->needs_waiting |= view->framework.needs_waiting;
   *argument = (tilert_argument){.name = name,

@@ -1,4 +1,4 @@
-// What the extension uses of DLPack 1's binary interface. tests/python/test_declarations.py
+// What the extension uses of DLPack 1's binary interface. tests/python/test_calls.py
 // compares it with the real header.
 #ifndef EXTENSION_DLPACK_H
 #define EXTENSION_DLPACK_H
@@ -21,7 +21,6 @@ enum {
   DLPACK_UINT = 1,
   DLPACK_FLOAT = 2,
   DLPACK_BFLOAT = 4,
-  DLPACK_COMPLEX = 5,
   DLPACK_BOOL = 6,
   DLPACK_F8E4M3 = 10,
   DLPACK_F8E5M2 = 12,

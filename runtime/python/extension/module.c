@@ -166,16 +166,15 @@ static bool import_from(const char *module_name, const char *name, PyObject **ob
   return *object != NULL;
 }
 
+#define AND_INTERN(name) &&(package.name = PyUnicode_InternFromString(#name))
+
 static bool find_package(void) {
   return import_from("tilert.errors", "RefusedError", &package.refused_error) &&
          import_from("tilert.errors", "raise_failure", &package.raise_failure) &&
          import_from("tilert.arrays", "Bits", &package.bits) &&
          import_from("tilert.arrays", "plain_number", &package.plain_number) &&
-         import_from("tilert.frameworks", "framework_of_type", &package.framework_of_type) &&
-         (package.allocate = PyUnicode_InternFromString("allocate")) &&
-         (package.is_neg = PyUnicode_InternFromString("is_neg")) &&
-         (package.stream = PyUnicode_InternFromString("stream")) &&
-         (package.view = PyUnicode_InternFromString("view"));
+         import_from("tilert.frameworks", "framework_of_type", &package.framework_of_type)
+             USUAL_ATTRIBUTES(AND_INTERN);
 }
 
 PyMODINIT_FUNC PyInit__tilert(void);

@@ -14,10 +14,14 @@
 
 #include "runtime/tilert.h"
 
-// Objects of the package, and names of methods. They are set once, at import.
+#define USUAL_ATTRIBUTES(X) \
+  X(allocate) X(array) X(copy_to_write) X(dense_copy) X(is_neg) X(stream) X(type) X(view)
+
+// Objects of the package, and those attributes' names. They are set once, at import.
 typedef struct {
   PyObject *refused_error, *raise_failure, *bits, *framework_of_type, *plain_number;
-  PyObject *allocate, *is_neg, *stream, *view;
+#define AS_FIELD(name) PyObject *name;
+  USUAL_ATTRIBUTES(AS_FIELD)
 } Package;
 
 extern Package package;

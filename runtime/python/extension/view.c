@@ -184,13 +184,17 @@ static bool read_description(const char *name, PyObject *description, View *view
          read_integers(strides, view->rank, view->strides);
 }
 
+PyObject *ask_about(PyObject *method, const char *name, const View *view) {
+  PyObject *text = PyUnicode_FromString(name), *framework = view->framework.object;
+  PyObject *answer =
+      text ? PyObject_CallMethodObjArgs(framework, method, text, view->array, NULL) : NULL;
+  Py_XDECREF(text);
+  return answer;
+}
+
 static bool ask_framework(const char *name, View *view) {
-  PyObject *name_object = PyUnicode_FromString(name);
-  if (!name_object) return false;
   view->is_writable = true;
-  view->capsule = PyObject_CallMethodObjArgs(view->framework.object, package.view, name_object,
-                                             view->array, NULL);
-  Py_DECREF(name_object);
+  view->capsule = ask_about(package.view, name, view);
   if (!view->capsule) return false;
   return PyCapsule_CheckExact(view->capsule) ? read_capsule(name, view->capsule, view)
                                              : read_description(name, view->capsule, view);
@@ -210,7 +214,7 @@ static bool look(const char *name, View *view) {
 }
 
 static bool reinterpret(const char *name, PyObject *bits, View *view) {
-  PyObject *named = PyObject_GetAttrString(bits, "type");
+  PyObject *named = PyObject_GetAttr(bits, package.type);
   const char *text = named ? PyUnicode_AsUTF8AndSize(named, NULL) : NULL;
   tilert_type type = text ? tilert_type_named(text) : TILERT_ANY_TYPE;
   bool is_f8 = type == TILERT_F8E4M3 || type == TILERT_F8E5M2;
@@ -227,7 +231,7 @@ static bool reinterpret(const char *name, PyObject *bits, View *view) {
 bool take_view(const char *name, PyObject *value, View *view) {
   view->capsule = NULL;
   bool is_bits = (PyObject *)Py_TYPE(value) == package.bits;
-  view->array = is_bits ? PyObject_GetAttrString(value, "array") : Py_NewRef(value);
+  view->array = is_bits ? PyObject_GetAttr(value, package.array) : Py_NewRef(value);
   if (!view->array || !look(name, view)) return false;
   return !is_bits || view->framework.is_tracing || reinterpret(name, value, view);
 }

@@ -31,6 +31,8 @@ bool take_view(const char *name, PyObject *value, View *view);
 // The same, for a copy of the viewed array, which this takes over. A Bits' type stays.
 bool replace_view(const char *name, PyObject *copy, View *view);
 void release_view(View *view);
+// Calls a method of the framework, with the name and the array.
+PyObject *ask_about(PyObject *method, const char *name, const View *view);
 bool is_dense(const View *view);
 PyObject *place_name(Place place);  // "cpu", "cuda:N" or "hip:N"
 

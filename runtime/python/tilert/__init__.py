@@ -3,10 +3,11 @@
 index = tilert.load("argmax.ptx").argmax(x)
 """
 
-from .arrays import Bits
+from .arrays import Bits, type_of
 from .devices import configure_tuning, synchronize
 from .errors import CompileError, Error, FaultError, RefusedError
 from .modules import Configuration, Kernel, Module, load
+from .operators import torch_operator
 
 __all__ = [
     "Bits",
@@ -20,4 +21,6 @@ __all__ = [
     "configure_tuning",
     "load",
     "synchronize",
+    "torch_operator",
+    "type_of",
 ]

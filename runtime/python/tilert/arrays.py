@@ -1,5 +1,6 @@
 """What the extension asks of any array, and the answers for one that is known only by DLPack."""
 
+import functools
 import importlib
 import numbers
 from collections.abc import Sequence
@@ -65,10 +66,19 @@ def ordinal_of(place: str) -> int:
     return int(place.partition(":")[2])
 
 
+@functools.cache  # NumPy takes microseconds to name a type
 def type_of_dtype(dtype: object) -> str:
     """Or else the framework's own name for it."""
     name = str(dtype).removeprefix("torch.")
     return TYPE_OF_DTYPE.get(name, name)
+
+
+def type_of(value: Any) -> str:
+    """Tile's name for the type of an array's elements, such as "f32"."""
+    name = value.type if isinstance(value, Bits) else type_of_dtype(value.dtype)
+    if name not in DTYPES:
+        raise RefusedError(f"no tensor has type {name}")
+    return name
 
 
 def stored_dtype(type_name: str) -> str:

@@ -34,16 +34,7 @@ def view_by_bytes(name: str, array: Any, address: int, place: Place, writable: b
     if any(stride % size for stride, n in zip(strides, shape, strict=True) if n > 1):
         raise RefusedError(f"'{name}' has strides that are not whole elements")
     strides = [stride // size for stride in strides]
-    return View(address, type_of_numpy(dtype), shape, strides, place, writable)
-
-
-numpy_types: dict[object, str] = {}
-
-
-def type_of_numpy(dtype: Any) -> str:
-    if dtype not in numpy_types:  # a dtype takes microseconds to name itself
-        numpy_types[dtype] = type_of_dtype(dtype.name)
-    return numpy_types[dtype]
+    return View(address, type_of_dtype(dtype), shape, strides, place, writable)
 
 
 class NumPy(Framework):
@@ -117,7 +108,18 @@ class Torch(Framework):
         return array.detach().contiguous()
 
 
+class Raw(Framework):
+    """Memory that a View describes, on the legacy default stream."""
+
+    def place(self, array: View) -> str | None:
+        return place_name(array.place)
+
+    def view(self, name: str, array: View) -> View:
+        return array
+
+
 DLPACK = Framework()
+OWN_TYPES: dict[type, Framework] = {View: Raw(), XlaBuffer: XLA}
 FRAMEWORKS = (
     ("numpy", "ndarray", NumPy()),
     ("torch", "Tensor", Torch()),
@@ -132,7 +134,7 @@ def framework_of_type(kind: type) -> Framework:
     for module, class_name, framework in FRAMEWORKS:
         if getattr(sys.modules.get(module), class_name, None) in kind.__mro__:
             return framework
-    return XLA if kind is XlaBuffer else DLPACK
+    return OWN_TYPES.get(kind, DLPACK)
 
 
 def framework_of(value: Any) -> Framework:

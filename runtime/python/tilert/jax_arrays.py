@@ -8,7 +8,7 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .arrays import DTYPES, Bits, Framework, Traits, place_name, type_of_dtype, unwrapped
+from .arrays import DTYPES, Bits, Framework, Traits, place_name, type_of, unwrapped
 from .errors import RefusedError
 from .shapes import Described, plan_results
 
@@ -68,13 +68,6 @@ class Xla(Framework):
         return stream
 
 
-def describe(value: Any) -> Described:
-    array = unwrapped(value)
-    return Described(
-        value.type if isinstance(value, Bits) else type_of_dtype(array.dtype), array.shape
-    )
-
-
 class TracedJax(Framework):
     def traits(self, kind: type) -> Traits:
         return Traits(is_tracing=True)
@@ -91,7 +84,7 @@ class TracedJax(Framework):
         jax, kernel = sys.modules["jax"], code.signature(name)
         given = kernel.by_name(positional, keywords or {})
         tensors = {each.name: given.pop(each.name) for each in kernel.tensors if each.name in given}
-        described = {key: describe(value) for key, value in tensors.items()}
+        described = {key: Described(type_of(x), unwrapped(x).shape) for key, x in tensors.items()}
         planned = plan_results(kernel, described, given)
         written = [each.name for each in kernel.written if each.name in tensors | planned]
         shapes = [
