@@ -107,9 +107,14 @@ need_amd_libraries() { # elsewhere their tests are skipped
   if is_debian_12; then need_packages libamdhip64-dev libamd-comgr-dev; fi
 }
 
+need_java() { # for Spark; elsewhere its tests are skipped
+  if is_debian_12; then need_packages default-jre-headless; fi
+}
+
 test_quick() {
   need_packages gdb
   need_amd_libraries
+  need_java
   build_for_tests
   run_tests release "$@"
   build "$TILE_BUILD/sanitize" -DTILE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
@@ -123,6 +128,7 @@ test_long() {
   need_packages liblld-22-dev lintian zsh fish # for the packages
   need_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
   need_amd_libraries
+  need_java
   build_for_tests
   run_tests long --long -m long "$@"
   summarise

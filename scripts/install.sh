@@ -17,6 +17,7 @@ has_package() {
     qemu-user) command -v qemu-aarch64 ;;
     gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) [[ -f /usr/aarch64-linux-gnu/include/stdio.h ]] ;;
+    default-jre-headless) command -v java ;;
     xz-utils) command -v xz ;;
     llvm-22-dev) [[ -f $(llvm-config-22 --includedir)/llvm-c/Core.h ]] ;;
     lld-22) [[ -x $(llvm-config-22 --bindir)/ld.lld ]] ;;
