@@ -8,6 +8,7 @@ from functools import partial
 from tests.debugging.programs import TRACED_HEADER, gpu_modules
 from tests.examples.test_products import SHAPES
 from tests.generator import differential
+from tests.python.modules import prebuilt_modules
 from tests.support import runs
 from tests.support.build import EXAMPLE_SOURCES, PREBUILT, prebuild, scratch
 from tests.support.devices import GPU, GPU_ARCH, gpu_arch
@@ -29,6 +30,7 @@ def main() -> None:
         jobs += [partial(prebuild, source, *options) for options in variants]
     for source, options, suffix in (TRACED_HEADER, *gpu_modules().values()):
         jobs.append(partial(prebuild, source, *options, suffix=suffix))
+    jobs += [partial(prebuild, source, *options) for source, options in prebuilt_modules()]
     for seed in differential.GPU_SEEDS:
         source = differential.source_file(differential.batch(seed))
         jobs.append(partial(prebuild, source, *differential.module_options((GPU,))))

@@ -16,6 +16,7 @@ EXAMPLES = [
     "tests/examples/test_products.py::test_product",
 ]
 EVERYTHING = [
+    *(f"tests/python/test_{name}.py" for name in ("torch", "jax", "cupy", "batches")),
     "tests/language/test_files.py::test_long_file",
     *EXAMPLES,
     "tests/language/test_files.py::test_file",
