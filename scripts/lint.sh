@@ -15,7 +15,12 @@ check() {
 
 tidy() {
   echo "lint: clang-tidy-14"
-  xargs --delimiter '\n' --max-args 4 --max-procs "$(nproc)" clang-tidy-14 -p "$build" --quiet 2>&1 |
+  # clang refuses the flags with which GCC makes the runtime small.
+  mkdir -p "$build/tidy"
+  sed -E 's/ (-fno-[a-z-]+|-malign-data=abi|-Wno-maybe-uninitialized)//g' \
+    "$build/compile_commands.json" >"$build/tidy/compile_commands.json"
+  xargs --delimiter '\n' --max-args 4 --max-procs "$(nproc)" \
+    clang-tidy-14 -p "$build/tidy" --quiet 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

@@ -66,8 +66,8 @@ def test_an_imported_function_is_named_with_its_file_and_explained_once():
         "part.tile", "fn total(row: f32[N]) -> f32 {\n  return sum(row[i] for i in N @tile(64));\n}"
     )
     text = explain(
-        'import "part.tile";\nkernel k(x: f32[M, N], z: f32[M, N], out y: f32[M]) const schedule = 0;'
-        "{ for m in M { y[m] = total(x[m]) + total(z[m]); } }",
+        'import "part.tile";\nkernel k(x: f32[M, N], z: f32[M, N], out y: f32[M])'
+        "const schedule = 0; { for m in M { y[m] = total(x[m]) + total(z[m]); } }",
         "--brief",
     )
     assert text.count(f"line 2 of {part}: @tile(64): 'i' goes in blocks of 64") == 1, text
