@@ -26,6 +26,8 @@ With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs w
   bench-cpu [OPTIONS] [NAME ...]
                                the same on the CPU, beside NumPy and PyTorch
   bench-images [NAME ...]      the image examples, beside OpenCV and scikit-learn
+  bench-gpt2, bench-digits [OPTIONS]
+                               those examples, beside PyTorch
   bench-report JSON [--chart SVG]
                                print the tables of a saved run, and draw its chart
   lint                         clang-format, clang-tidy, ruff, mypy and shellcheck
@@ -50,7 +52,7 @@ build() {
 }
 
 build_examples() {
-  need_packages libpng-dev libjpeg-dev
+  need_packages libpng-dev libjpeg-dev libjansson-dev libpcre2-dev
   build "$TILE_BUILD"
   cmake --build "$TILE_BUILD" --parallel "$(nproc)" --target examples "$@"
 }
@@ -181,6 +183,7 @@ case $command in
   bench) python3 -m tests.bench.run "$@" ;;
   bench-cpu) python3 -m tests.bench.cpu "$@" ;;
   bench-images) python3 -m tests.bench.images "$@" ;;
+  bench-gpt2 | bench-digits) python3 -m "tests.bench.${command#bench-}" "$@" ;;
   bench-report)
     need_python
     python3 -m tests.bench.report "$@"

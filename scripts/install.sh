@@ -31,6 +31,8 @@ has_package() {
     libamd-comgr-dev) has_header amd_comgr.h ;;
     libisl-dev) has_header isl/ctx.h ;;
     libcunit1-dev) has_header CUnit/CUnit.h ;;
+    libjansson-dev) has_header jansson.h ;;
+    libpcre2-dev) has_header pcre2posix.h ;;
     libpng-dev) has_header png.h ;;
     libjpeg-dev) has_header jconfig.h ;;
     libzstd-dev) has_header zstd.h ;;

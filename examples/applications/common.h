@@ -24,6 +24,12 @@ static inline tilert_device *open_any_device(void) {
   return device;
 }
 
+static inline void *allocate_on(tilert_stream *stream, int64_t count, size_t size) {
+  void *memory;
+  require(tilert_allocate(tilert_stream_device(stream), (size_t)count * size, &memory));
+  return memory;
+}
+
 static inline double milliseconds_now(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

@@ -1,0 +1,1 @@
+add_application(digits digits.c network.tile)
