@@ -22,7 +22,7 @@ static const char sound[] =
 #define A_MAP ".param .align 64 .b8 map, "
 static const char ptx[] =
     ".version 8.7\n// tilec unit 0\n.entry k(" FOUR_WORDS FOUR_WORDS FOUR_WORDS FOUR_WORDS
-    ".param .u64 first, " A_MAP A_MAP ")\n// tilec manifest\n";
+    ".param .u64 first, " A_MAP A_MAP ")\n.entry bare(.param .u64 first)\n// tilec manifest\n";
 
 typedef struct {
   char text[4 * sizeof sound];
@@ -88,7 +88,7 @@ static int count_early_launches(const char *first, const char *second, int first
   snprintf(edited.text, sizeof edited.text,
            "tilec-manifest 2\ntarget cuda sm_90a\n"
            "kernel k own 2 fixed\n scalar x u64 0\n scalar w u64 1\n program 2\nconfig 0\n"
-           "stage 0 k 128 0 0 %s\nstage 1 k 128 0 0 %s\n"
+           "stage 0 bare 128 0 0 %s\nstage 1 bare 128 0 0 %s\n"
            "program 4\n constant 2 1\n allow 2\n reserve 3 3\n"
            "launch 0 0\n launch 1 2\n launch 1 2\nend\n",
            first, second);
