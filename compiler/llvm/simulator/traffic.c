@@ -2,8 +2,7 @@
 // around it make one request.
 //   - Global memory serves a request in sectors: as many as its lanes touch.
 //   - Shared memory serves it 128 bytes' worth of lanes at a time, and each such group takes as
-//   many
-//     passes as the most different words that it wants from one bank.
+//     many passes as the most different words that it wants from one bank.
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

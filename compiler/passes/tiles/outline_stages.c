@@ -54,12 +54,17 @@ static void mark_long_loop(Outliner *outliner) {
   }
 }
 
+// The source has no such loop: `split-loops` adds it.
+static bool is_over_parts(const Node *loop) {
+  return loop->loop->name && strcmp(loop->loop->name, "part") == 0;
+}
+
 // The axis that gives a thread most elements, and the largest array of a thread's own.
 static void mark_registers(Outliner *outliner) {
   const Node *axis = NULL, *array = NULL;
   for (int i = 0; i < outliner->statements.count; i++) {
     const Node *node = outliner->statements.items[i];
-    if (runs(node, RUNS_AS_AXIS) && node->loop->header &&
+    if (runs(node, RUNS_AS_AXIS) && !is_over_parts(node) &&
         (!axis || layout_size(&node->loop->layout, FROM_REGISTER) >
                       layout_size(&axis->loop->layout, FROM_REGISTER)))
       axis = node;
