@@ -21,6 +21,8 @@ With no command, builds into build/ (or $TILE_BUILD). On Debian 12 it installs w
   test-gpu --prepare           compile the GPU tests' modules into build/prebuilt
   test-gpu [--sanitizer] [PYTEST OPTIONS]
                                run those modules on a GPU; builds and installs nothing
+  test-profile [--prepare] [PART ...]
+                               measure tilerun profile beside ncu; builds and installs nothing
   test-amd [PYTEST OPTIONS]    run the kernels' tests on the first AMD GPU, and time the examples
   bench [OPTIONS] [NAME ...]   time workloads beside their peers; builds and installs nothing
   bench-cpu [OPTIONS] [NAME ...]
@@ -179,6 +181,7 @@ case $command in
   test) test_quick "$@" ;;
   test-long) test_long "$@" ;;
   test-gpu) test_gpu "$@" ;;
+  test-profile) python3 -m tests.gpu.profiler "$@" ;;
   test-amd) test_amd "$@" ;;
   bench) python3 -m tests.bench.run "$@" ;;
   bench-cpu) python3 -m tests.bench.cpu "$@" ;;

@@ -60,7 +60,7 @@ foreach(library tilert tilert_shared)
 endforeach()
 
 # All of tilerun but `main`, which the unit tests and the fuzzers link too.
-file(GLOB tilerun_sources CONFIGURE_DEPENDS tilerun/*.c)
+file(GLOB tilerun_sources CONFIGURE_DEPENDS tilerun/*.c tilerun/profile/*.c)
 list(FILTER tilerun_sources EXCLUDE REGEX "/main\\.c$")
 add_library(tilerun_parts STATIC ${tilerun_sources})
 target_compile_definitions(tilerun_parts PRIVATE _GNU_SOURCE)

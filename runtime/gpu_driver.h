@@ -32,6 +32,8 @@ typedef struct DriverUserObject *GpuUserObject;
     HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL)                                                    \
   X(DRIVER_FUNCTION_SHARED, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,                          \
     HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                                                    \
+  X(DRIVER_FUNCTION_LOCAL, 3, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,                            \
+    HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)                                                     \
   X(DRIVER_FUNCTION_REGISTERS, 4, CU_FUNC_ATTRIBUTE_NUM_REGS, HIP_FUNC_ATTRIBUTE_NUM_REGS)   \
   X(DRIVER_NON_BLOCKING, 1, CU_STREAM_NON_BLOCKING, hipStreamNonBlocking)                    \
   X(DRIVER_CAPTURE_ACTIVE, 1, CU_STREAM_CAPTURE_STATUS_ACTIVE, hipStreamCaptureStatusActive) \

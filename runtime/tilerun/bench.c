@@ -5,6 +5,7 @@
 
 #include "runtime/tilerun/commands.h"
 #include "runtime/tilerun/errors.h"
+#include "runtime/tilerun/json.h"
 #include "runtime/tilerun/placement.h"
 
 typedef struct {
@@ -29,15 +30,6 @@ static void print_csv_field(const char *text) {
   fputs(needs_quotes ? "\"," : ",", stdout);
 }
 
-static void print_json_member(const char *key, const char *text) {
-  printf("\"%s\": \"", key);
-  for (; *text; text++) {
-    bool needs_escape = (unsigned char)*text < ' ' || *text == '"' || *text == '\\';
-    printf(needs_escape ? "\\u%04x" : "%c", *text);
-  }
-  fputs("\", ", stdout);
-}
-
 static void print_row(Format format, const Row *row) {
   const char *keys[] = {"kernel", "device", "arguments", "configuration"};
   const char *texts[] = {row->kernel, row->device, row->arguments, row->configuration};
@@ -45,25 +37,18 @@ static void print_row(Format format, const Row *row) {
     for (int i = 0; i < COUNT_OF(texts); i++) print_csv_field(texts[i]);
     printf("%.3f,%.3f\n", row->microseconds, row->gigabytes_a_second);
   } else if (format == FORMAT_JSON) {
-    putchar('{');
-    for (int i = 0; i < COUNT_OF(texts); i++) print_json_member(keys[i], texts[i]);
-    printf("\"microseconds\": %.3f, \"gigabytes_per_second\": %.3f}\n", row->microseconds,
-           row->gigabytes_a_second);
+    Json json = {0};
+    json_open(&json, NULL, '{');
+    for (int i = 0; i < COUNT_OF(texts); i++) json_text(&json, keys[i], texts[i]);
+    json_number(&json, "microseconds", row->microseconds);
+    json_number(&json, "gigabytes_per_second", row->gigabytes_a_second);
+    json_close(&json, '}');
+    putchar('\n');
   } else {
     printf("%s %s: %10.2f us %8.1f GB/s  config %d %s\n", row->kernel, row->arguments,
            row->microseconds, row->gigabytes_a_second, row->number, row->configuration);
   }
   fflush(stdout);
-}
-
-static double bytes_moved(const Problem *problem) {
-  double bytes = 0;
-  for (int i = 0; i < problem->tensor_count; i++) {
-    const Tensor *tensor = &problem->tensors[i];
-    bytes +=
-        (double)array_bytes(&tensor->array) * (tensor->parameter->role == TILERT_INOUT ? 2 : 1);
-  }
-  return bytes;
 }
 
 static void time_configuration(Bench *bench, const Placement *placement, int configuration,

@@ -3,7 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#define HUGE_PAGE ((size_t)2 << 20)
 
 void report_error(const char *format, ...) {
   va_list values;
@@ -35,7 +38,18 @@ void *allocate_zeroed(size_t count, size_t size) {
   size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
   void *memory = count <= installed / size ? calloc(count ? count : 1, size) : NULL;
   if (!memory) FATAL("out of memory, for %zu elements of %zu bytes", count, size);
+  // Small pages make a tensor of gigabytes slow to fill and to free.
+  size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+  if (count * size >= 16 * HUGE_PAGE)
+    madvise((char *)memory + skipped, (count * size - skipped) / HUGE_PAGE * HUGE_PAGE,
+            MADV_HUGEPAGE);
   return memory;
+}
+
+void *lengthen(void *items, size_t count, size_t size) {
+  void *longer = reallocarray(items, count, size);
+  if (!longer) FATAL("out of memory");
+  return longer;
 }
 
 char *format_text(const char *format, ...) {

@@ -16,4 +16,9 @@ void require_ok(tilert_status status);
 void *allocate_zeroed(size_t count, size_t size);    // never NULL
 char *format_text(const char *format, ...) FORMATS;  // from `malloc`, never NULL
 
+// Makes a list from `malloc` one item longer, and gives the address of that item.
+#define APPEND_TO(items, count) \
+  ((items) = lengthen(items, (size_t)(count) + 1, sizeof *(items)), &(items)[(count)++])
+void *lengthen(void *items, size_t count, size_t size);  // never NULL
+
 #endif

@@ -42,11 +42,10 @@ static int devices_command(const Options *options) {
 }
 
 int main(int count, char **arguments) {
-  static int (*const commands[])(const Options *) = {[COMMAND_RUN] = run_command,
-                                                     [COMMAND_CHECK] = check_command,
-                                                     [COMMAND_BENCH] = bench_command,
-                                                     [COMMAND_TUNE] = tune_command,
-                                                     [COMMAND_DEVICES] = devices_command};
+  static int (*const commands[])(const Options *) = {
+      [COMMAND_RUN] = run_command,         [COMMAND_CHECK] = check_command,
+      [COMMAND_BENCH] = bench_command,     [COMMAND_TUNE] = tune_command,
+      [COMMAND_PROFILE] = profile_command, [COMMAND_DEVICES] = devices_command};
   signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error like any other
   Options options = parse_options(count, arguments);
   int exit_status = commands[options.command](&options);

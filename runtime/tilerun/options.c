@@ -15,11 +15,13 @@ static const char help[] =
     "       tilerun check FILE [NAME=VALUE ...]   compare every configuration with the reference\n"
     "       tilerun bench FILE [NAME=VALUE ...]   time the best configuration\n"
     "       tilerun tune  FILE [NAME=V1,V2 ...]   tune many shapes, and distil a rule from them\n"
+    "       tilerun profile FILE [NAME=VALUE ...] say what holds a kernel back, and what to try\n"
+    "       tilerun profile --list [WORD]         list the sets of metrics, or search for one\n"
     "       tilerun devices                       list the devices\n"
     "\n"
     "FILE is a .tile source, or a .ptx, .cubin, .hsaco or .so file. NAME=VALUE gives a size\n"
     "(M=4096), a scalar (alpha=2.5), a type (T=bf16) or a tensor (x=x.npy, x=[1,7,3],\n"
-    "ids=randint:0:V). All but run take lists (N=0,1,129), and try every combination.\n"
+    "x=zeros, ids=randint:0:V). check, bench and tune take lists (N=0,1,129).\n"
     "\n"
     "  --device NAME        auto (the default), cpu, cuda:N, hip:N, ref or sim:ARCH\n"
     "  --kernel NAME        where the file has several\n"
@@ -28,16 +30,17 @@ static const char help[] =
     "  -DNAME=VALUE, -I DIR passed to tilec\n"
     "  -g                   compile a source with line information, for debuggers\n"
     "run:\n"
+    "  --tune               time the configurations first\n"
+    "run and profile:\n"
     "  --save NAME=PATH     write a tensor as .npy\n"
     "  --expect NAME=VALUE  fail unless a tensor matches a .npy file or a literal\n"
-    "  --tune               time the configurations first\n"
     "check:\n"
     "  --reference FILE     the source, or a .so with ref:f64, ref:high and ref:low\n"
     "  --no-canaries        allocate tensors exactly, for compute-sanitizer\n"
     "  --random-results     start results as random values, not zeros\n"
-    "run and check:\n"
+    "run, check and profile:\n"
     "  --tolerance X        allow floats this much more relative error\n"
-    "check, bench and tune:\n"
+    "check, bench, tune and profile:\n"
     "  --offset N,...       misalign every tensor by N elements\n"
     "bench:\n"
     "  --all                time every allowed configuration\n"
@@ -45,46 +48,64 @@ static const char help[] =
     "tune:\n"
     "  -o FILE              keep the results and the rule there, for TILERT_CACHE or tilec "
     "--tuned\n"
-    "run, bench and tune:\n"
+    "profile:\n"
+    "  --metrics LIST       Nsight Compute's metrics, and sets, in place of the summary\n"
+    "  --all                every allowed configuration\n"
+    "  --json               print one object\n"
+    "  --html FILE          write a page with a roofline plot and the configurations side by side\n"
+    "  --backup WHERE       keep what a pass overwrites on the device, the host, or auto\n"
+    "  --launches N         read counters for the plan's first N launches; 256 by default\n"
+    "  --no-counters        give only times and rates\n"
+    "  --list               list sets or metrics, and the passes that they take\n"
+    "  --chip NAME          with --list: for a chip such as GH100, with no GPU\n"
+    "run, bench, tune and profile:\n"
     "  --budget MS          of trials for each shape\n"
     "  --warmup MS          of untimed trials before them\n"
     "  --repeats N          time every configuration N times, and drop no loser early\n"
     "  --search-above N     search, and do not try all, among more configurations than this\n"
-    "  --warm-cache         do not empty a GPU's cache before each trial\n";
+    "  --warm-cache         do not empty a GPU's cache before each trial or pass\n";
 
-static const char *const command_names[] = {"run", "check", "bench", "tune", "devices"};
+static const char *const command_names[] = {"run", "check", "bench", "tune", "profile", "devices"};
 
 enum { RUN = 1 << COMMAND_RUN, CHECK = 1 << COMMAND_CHECK, BENCH = 1 << COMMAND_BENCH };
-enum { TUNE = 1 << COMMAND_TUNE, TIMERS = RUN | BENCH | TUNE, LAUNCHERS = TIMERS | CHECK };
-enum { MAX_OFFSET = 1 << 20 };
+enum { TUNE = 1 << COMMAND_TUNE, PROFILE = 1 << COMMAND_PROFILE };
+enum { TIMERS = RUN | BENCH | TUNE | PROFILE, LAUNCHERS = TIMERS | CHECK };
+enum { MAX_OFFSET = 1 << 20, USUAL_LAUNCHES = 256, MAX_LAUNCHES = 1 << 16 };
 
 // clang-format off
-#define LONG_OPTIONS(X) /* spelling, takes a value, commands */ \
-  X(OPTION_DEVICE,         "device",         true,  LAUNCHERS)     \
-  X(OPTION_KERNEL,         "kernel",         true,  LAUNCHERS)     \
-  X(OPTION_CONFIG,         "config",         true,  LAUNCHERS)     \
-  X(OPTION_SEED,           "seed",           true,  LAUNCHERS)     \
-  X(OPTION_SAVE,           "save",           true,  RUN)           \
-  X(OPTION_EXPECT,         "expect",         true,  RUN)           \
-  X(OPTION_TUNE,           "tune",           false, RUN)           \
-  X(OPTION_REFERENCE,      "reference",      true,  CHECK)         \
-  X(OPTION_NO_CANARIES,    "no-canaries",    false, CHECK)         \
-  X(OPTION_RANDOM_RESULTS, "random-results", false, CHECK)         \
-  X(OPTION_TOLERANCE,      "tolerance",      true,  RUN | CHECK)   \
-  X(OPTION_OFFSET,         "offset",         true,  CHECK | BENCH | TUNE) \
-  X(OPTION_BUDGET,         "budget",         true,  TIMERS)        \
-  X(OPTION_WARMUP,         "warmup",         true,  TIMERS)        \
-  X(OPTION_REPEATS,        "repeats",        true,  TIMERS)        \
-  X(OPTION_SEARCH_ABOVE,   "search-above",   true,  TIMERS)        \
-  X(OPTION_WARM_CACHE,     "warm-cache",     false, TIMERS)        \
-  X(OPTION_ALL,            "all",            false, BENCH)         \
-  X(OPTION_CSV,            "csv",            false, BENCH)         \
-  X(OPTION_JSON,           "json",           false, BENCH)
+#define LONG_OPTIONS(X) /* spelling, takes a value, commands */            \
+  X(OPTION_DEVICE,         "device",         true,  LAUNCHERS)             \
+  X(OPTION_KERNEL,         "kernel",         true,  LAUNCHERS)             \
+  X(OPTION_CONFIG,         "config",         true,  LAUNCHERS)             \
+  X(OPTION_SEED,           "seed",           true,  LAUNCHERS)             \
+  X(OPTION_SAVE,           "save",           true,  RUN | PROFILE)         \
+  X(OPTION_EXPECT,         "expect",         true,  RUN | PROFILE)         \
+  X(OPTION_TUNE,           "tune",           false, RUN)                   \
+  X(OPTION_REFERENCE,      "reference",      true,  CHECK)                 \
+  X(OPTION_NO_CANARIES,    "no-canaries",    false, CHECK)                 \
+  X(OPTION_RANDOM_RESULTS, "random-results", false, CHECK)                 \
+  X(OPTION_TOLERANCE,      "tolerance",      true,  RUN | CHECK | PROFILE) \
+  X(OPTION_OFFSET,         "offset",         true,  LAUNCHERS & ~RUN)      \
+  X(OPTION_BUDGET,         "budget",         true,  TIMERS)                \
+  X(OPTION_WARMUP,         "warmup",         true,  TIMERS)                \
+  X(OPTION_REPEATS,        "repeats",        true,  TIMERS)                \
+  X(OPTION_SEARCH_ABOVE,   "search-above",   true,  TIMERS)                \
+  X(OPTION_WARM_CACHE,     "warm-cache",     false, TIMERS)                \
+  X(OPTION_ALL,            "all",            false, BENCH | PROFILE)       \
+  X(OPTION_CSV,            "csv",            false, BENCH)                 \
+  X(OPTION_JSON,           "json",           false, BENCH | PROFILE)       \
+  X(OPTION_METRICS,        "metrics",        true,  PROFILE)               \
+  X(OPTION_HTML,           "html",           true,  PROFILE)               \
+  X(OPTION_BACKUP,         "backup",         true,  PROFILE)               \
+  X(OPTION_LAUNCHES,       "launches",       true,  PROFILE)               \
+  X(OPTION_NO_COUNTERS,    "no-counters",    false, PROFILE)               \
+  X(OPTION_LIST,           "list",           false, PROFILE)               \
+  X(OPTION_CHIP,           "chip",           true,  PROFILE)
 // clang-format on
 
 #define AS_OPTION(name, ...) name,
 #define AS_GETOPT(name, spelling, takes_value, commands) {spelling, takes_value, NULL, name},
-#define AS_COMMANDS(name, spelling, takes_value, commands) [name] = commands,
+#define AS_COMMANDS(name, spelling, takes_value, commands) [name] = (commands),
 enum { OPERAND = 1, LONG_OPTIONS(AS_OPTION) };  // getopt gives 1 for what is no option
 
 const char *find_value(const Assignments *assignments, const char *name) {
@@ -150,6 +171,29 @@ static void set_format(Options *options, Format format) {
   options->format = format;
 }
 
+static Backup backup_named(const char *name) {
+  static const char *const names[] = {"auto", "device", "host"};
+  for (int i = 0; i < COUNT_OF(names); i++) {
+    if (strcmp(name, names[i]) == 0) return (Backup)i;
+  }
+  WRONG_USAGE("--backup takes auto, device or host, not '%s'", name);
+}
+
+static void set_metrics(ProfileOptions *profile, const char *list) {
+  if (profile->metrics) WRONG_USAGE("give --metrics once, with commas between the names");
+  profile->metrics = list;
+}
+
+static void check_profile(const Options *options) {
+  const ProfileOptions *profile = &options->profile;
+  if (options->offset_count > 1) WRONG_USAGE("'profile' takes one --offset");
+  if (profile->chip && !profile->lists) WRONG_USAGE("--chip is for --list");
+  if (profile->no_counters && profile->metrics) WRONG_USAGE("--metrics needs counters");
+  if (profile->lists && (options->given.count || (options->file && profile->metrics) ||
+                         profile->page || options->format != FORMAT_TEXT))
+    WRONG_USAGE("--list takes only a word or --metrics, and --chip or --device");
+}
+
 static void add_operand(Options *options, char *text) {
   if (options->command == COMMAND_DEVICES) WRONG_USAGE("'devices' takes no arguments");
   if (options->file) {
@@ -161,6 +205,7 @@ static void add_operand(Options *options, char *text) {
 
 static void apply_option(Options *options, int option, char *value) {
   tilert_tuning *tuning = &options->tuning;
+  ProfileOptions *profile = &options->profile;
   switch (option) {
     case OPERAND: add_operand(options, value); break;
     case OPTION_DEVICE: options->device = value; break;
@@ -187,6 +232,13 @@ static void apply_option(Options *options, int option, char *value) {
     case OPTION_ALL: options->times_all = true; break;
     case OPTION_CSV: set_format(options, FORMAT_CSV); break;
     case OPTION_JSON: set_format(options, FORMAT_JSON); break;
+    case OPTION_METRICS: set_metrics(profile, value); break;
+    case OPTION_HTML: profile->page = value; break;
+    case OPTION_BACKUP: profile->backup = backup_named(value); break;
+    case OPTION_LAUNCHES: profile->launches = count_in("launches", value, MAX_LAUNCHES); break;
+    case OPTION_NO_COUNTERS: profile->no_counters = true; break;
+    case OPTION_LIST: profile->lists = true; break;
+    case OPTION_CHIP: profile->chip = value; break;
     default:
       options->compiler_flags[options->compiler_flag_count++] = option == 'D' ? "-D" : "-I";
       options->compiler_flags[options->compiler_flag_count++] = value;
@@ -204,7 +256,8 @@ static Command find_command(int count, char **arguments) {
   for (Command command = 0; command < COMMAND_COUNT; command++) {
     if (strcmp(arguments[1], command_names[command]) == 0) return command;
   }
-  WRONG_USAGE("unknown command '%s'; use run, check, bench, tune or devices", arguments[1]);
+  WRONG_USAGE("unknown command '%s'; use run, check, bench, tune, profile or devices",
+              arguments[1]);
 }
 
 static void read_arguments(Options *options, int count, char **arguments) {
@@ -235,9 +288,11 @@ Options parse_options(int count, char **arguments) {
                      .compiler_flags = allocate_zeroed(2 * room, sizeof(char *)),
                      .offsets = allocate_zeroed(1, sizeof(int)),
                      .offset_count = 1,
+                     .profile.launches = USUAL_LAUNCHES,
                      .configuration = TILERT_BEST};
   read_arguments(&options, count - 1, arguments + 1);
-  if (options.command != COMMAND_DEVICES && !options.file)
+  if (options.command == COMMAND_PROFILE) check_profile(&options);
+  if (options.command != COMMAND_DEVICES && !options.profile.lists && !options.file)
     WRONG_USAGE("a file is missing; see tilerun --help");
   return options;
 }

@@ -9,6 +9,7 @@ typedef enum {
   COMMAND_CHECK,
   COMMAND_BENCH,
   COMMAND_TUNE,
+  COMMAND_PROFILE,
   COMMAND_DEVICES,
   COMMAND_COUNT
 } Command;
@@ -23,6 +24,15 @@ typedef struct {
   int count;
 } Assignments;
 
+typedef enum { BACKUP_WHERE_IT_FITS, BACKUP_ON_DEVICE, BACKUP_ON_HOST } Backup;
+
+typedef struct {
+  const char *metrics, *page, *chip;  // or NULL
+  Backup backup;
+  int launches;  // the most that counters are read for
+  bool lists, no_counters;
+} ProfileOptions;
+
 typedef struct {
   Command command;
   const char *file, *kernel, *device, *reference, *output;
@@ -34,6 +44,7 @@ typedef struct {
   uint64_t seed;
   double tolerance;
   tilert_tuning tuning;
+  ProfileOptions profile;
   Format format;
   bool debug, tunes, times_all, no_canaries, random_results;
 } Options;

@@ -3,18 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/objects.h"
 #include "runtime/tilerun/errors.h"
+#include "runtime/tilerun/threads.h"
 
-enum { CANARY_BYTES = 4096 };
+enum { CANARY_BYTES = 4096, STAGING_BYTES = 4 << 20, LEAST_STAGED = 256 << 20 };
 
 // Read as a float of 16 bits or more, canaries are nan, so a stray read shows too.
 static unsigned char canary_at(size_t index) { return index % 2 ? 0xff : 0xf7; }
 
-static unsigned char *data_of(const Placed *placed) { return placed->allocation + placed->before; }
+unsigned char *placed_data(const Placement *placement, int tensor) {
+  return placement->tensors[tensor].allocation + placement->tensors[tensor].before;
+}
 
 static unsigned char *end_of(const Placement *placement, int tensor) {
-  return data_of(&placement->tensors[tensor]) +
-         array_bytes(&placement->problem->tensors[tensor].array);
+  return placed_data(placement, tensor) + array_bytes(&placement->problem->tensors[tensor].array);
 }
 
 tilert_status place_problem(const Session *session, const Problem *problem, int offset,
@@ -29,7 +32,7 @@ tilert_status place_problem(const Session *session, const Problem *problem, int 
     TRY(tilert_allocate(session->device, placed->before + array_bytes(array) + placed->after,
                         &memory));
     placed->allocation = memory;
-    problem->arguments[i].data = data_of(placed);
+    problem->arguments[i].data = placed_data(placement, i);
   }
   return tilert_bind(session->module, problem->kernel, problem->arguments, problem->argument_count,
                      &placement->binding);
@@ -57,14 +60,51 @@ static void copy_now(const Placement *placement, void *to, const void *from, siz
   require_ok(wait_for(placement->session));
 }
 
+typedef struct {
+  tilert_device *device;
+  unsigned char *to;
+  const unsigned char *from;
+} Upload;
+
+// A driver stages ordinary memory on one thread, at a fraction of the bus's speed.
+static void stage_part(const void *user, size_t first, size_t end) {
+  const Upload *upload = user;
+  tilert_stream *stream;
+  void *staging;
+  require_ok(tilert_stream_create(upload->device, &stream));
+  require_ok(tilert_allocate_pinned(upload->device, STAGING_BYTES, &staging));
+  for (size_t at = first; at < end; at += STAGING_BYTES) {
+    size_t bytes = end - at < STAGING_BYTES ? end - at : STAGING_BYTES;
+    require_ok(
+        tilert_copy(stream, upload->to + at, memcpy(staging, upload->from + at, bytes), bytes));
+    require_ok(tilert_wait(upload->device, stream->native));
+  }
+  tilert_free_pinned(upload->device, staging);
+  tilert_stream_destroy(stream);
+}
+
+void upload_tensor(const Placement *placement, int tensor) {
+  const Session *session = placement->session;
+  const Array *array = &placement->problem->tensors[tensor].array;
+  Upload upload = {session->device, placed_data(placement, tensor), array->bytes};
+  size_t bytes = array_bytes(array);
+  if (is_zeros(&placement->problem->tensors[tensor])) {  // the host's pages stay untouched
+    require_ok(tilert_zero(session->stream, upload.to, bytes));
+  } else if (bytes >= LEAST_STAGED && !session->properties->is_host) {
+    share_out(bytes, LEAST_STAGED / 4, stage_part, &upload);
+  } else {
+    require_ok(tilert_copy(session->stream, upload.to, upload.from, bytes));
+  }
+  require_ok(wait_for(session));
+}
+
 void upload_tensors(const Placement *placement) {
   for (int i = 0; i < placement->problem->tensor_count; i++) {
-    const Array *array = &placement->problem->tensors[i].array;
     const Placed *placed = &placement->tensors[i];
     unsigned char *canaries = allocate_zeroed(placed->before, 1);
     for (size_t at = 0; at < placed->before; at++) canaries[at] = canary_at(at);
     copy_now(placement, placed->allocation, canaries, placed->before);
-    copy_now(placement, data_of(placed), array->bytes, array_bytes(array));
+    upload_tensor(placement, i);
     copy_now(placement, end_of(placement, i), canaries, placed->after);
     free(canaries);
   }
@@ -85,7 +125,7 @@ tilert_status launch_and_wait(const Placement *placement, int configuration) {
 Array download_tensor(const Placement *placement, int tensor) {
   const Array *model = &placement->problem->tensors[tensor].array;
   Array array = array_like(model, model->type);
-  copy_now(placement, array.bytes, data_of(&placement->tensors[tensor]), array_bytes(&array));
+  copy_now(placement, array.bytes, placed_data(placement, tensor), array_bytes(&array));
   return array;
 }
 

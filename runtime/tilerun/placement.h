@@ -20,10 +20,12 @@ typedef struct {
 tilert_status place_problem(const Session *session, const Problem *problem, int offset,
                             bool has_canaries, Placement *placement);
 void free_placement(Placement *placement);
+unsigned char *placed_data(const Placement *placement, int tensor);
 
 // The allowed configurations, or just `pinned` unless it is TILERT_BEST. `list` is from `malloc`.
 tilert_status list_configurations(const Placement *placement, int pinned, int **list, int *count);
-void upload_tensors(const Placement *placement);
+void upload_tensor(const Placement *placement, int tensor);  // on an idle stream
+void upload_tensors(const Placement *placement);             // with their canaries
 tilert_status launch_and_wait(const Placement *placement, int configuration);
 Array download_tensor(const Placement *placement, int tensor);
 // The nearest changed canary, in bytes: below 0 before the tensor, above 0 after it; 0 if none.

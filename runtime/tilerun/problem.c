@@ -37,6 +37,7 @@ static bool has_case(const tilert_signature *signature, const char *name) {
 }
 
 bool is_result(const Tensor *tensor) { return tensor->parameter->role != TILERT_IN; }
+bool is_zeros(const Tensor *tensor) { return tensor->text && strcmp(tensor->text, "zeros") == 0; }
 static bool is_randint(const char *text) { return strncmp(text, randint, strlen(randint)) == 0; }
 
 Array load_array(const char *path) {
@@ -92,7 +93,7 @@ static void add_tensor(Problem *problem, const Session *session, const Assignmen
   *argument = (tilert_argument){.name = parameter->name, .kind = TILERT_PLANNED};
   const char *text = find_value(given, parameter->name);
   *tensor = (Tensor){.parameter = parameter, .text = text};
-  if (!text || is_randint(text)) return;
+  if (!text || is_randint(text) || is_zeros(tensor)) return;
   if (is_literal(text)) {
     tensor->array = literal_shape(parameter->name, text);
   } else {
@@ -189,6 +190,7 @@ static void generate_tensor(const Options *options, const tilert_binding *bindin
   require_ok(tilert_shape(binding->kernel, binding->inputs, number, model.shape));
   tensor->array = array_like(&model, parameter->type);
   Random random = random_for(options->seed, parameter->name);
+  if (is_zeros(tensor)) return;
   if (tensor->text) {
     fill_randint(tensor, binding, random);
   } else if (parameter->role != TILERT_OUT || options->random_results) {
@@ -222,6 +224,16 @@ tilert_status pose_problem(const Options *options, const Session *session, const
   return TILERT_OK;
 }
 
+double bytes_moved(const Problem *problem) {
+  double bytes = 0;
+  for (int i = 0; i < problem->tensor_count; i++) {
+    const Tensor *tensor = &problem->tensors[i];
+    bytes +=
+        (double)array_bytes(&tensor->array) * (tensor->parameter->role == TILERT_INOUT ? 2 : 1);
+  }
+  return bytes;
+}
+
 void free_problem(Problem *problem) {
   for (int i = 0; i < problem->tensor_count; i++) free(problem->tensors[i].array.bytes);
   free(problem->arguments);
@@ -231,7 +243,7 @@ typedef struct {
   const Assignments *lists;
   const tilert_signature *signature;
   Assignments chosen;
-  Visit *visit;
+  VisitCombination *visit;
   void *user;
 } Combiner;
 
@@ -253,7 +265,8 @@ static void combine_from(Combiner *combiner, int at, const char *label) {
   free(list);
 }
 
-void each_combination(const Options *options, const Session *session, Visit *visit, void *user) {
+void each_combination(const Options *options, const Session *session, VisitCombination *visit,
+                      void *user) {
   int count = options->given.count;
   Assignments chosen = {allocate_zeroed((size_t)count, sizeof(Assignment)), count};
   combine_from(&(Combiner){&options->given, session->signature, chosen, visit, user}, 0, "");

@@ -26,11 +26,14 @@ tilert_status pose_problem(const Options *options, const Session *session, const
 void free_problem(Problem *problem);
 
 const tilert_parameter *find_tensor_parameter(const tilert_signature *signature, const char *name);
+double bytes_moved(const Problem *problem);  // each tensor once, and an `inout` one twice
 bool is_result(const Tensor *tensor);
+bool is_zeros(const Tensor *tensor);  // it was given as that word
 Array load_array(const char *path);
 
 // Calls `visit` for each combination of the values in lists such as N=0,1,129. `label` spells it.
-typedef void Visit(void *user, const Assignments *given, const char *label);
-void each_combination(const Options *options, const Session *session, Visit *visit, void *user);
+typedef void VisitCombination(void *user, const Assignments *given, const char *label);
+void each_combination(const Options *options, const Session *session, VisitCombination *visit,
+                      void *user);
 
 #endif

@@ -1,8 +1,13 @@
 #include "runtime/tilerun/random.h"
 
-// SplitMix64.
+#include "runtime/tilerun/threads.h"
+
+#define STEP UINT64_C(0x9e3779b97f4a7c15)
+enum { LEAST_SHARE = 1 << 20 };
+
+// SplitMix64, which can start at any place in its sequence.
 static uint64_t next_bits(Random *random) {
-  uint64_t bits = random->state += UINT64_C(0x9e3779b97f4a7c15);
+  uint64_t bits = random->state += STEP;
   bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
   bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
   return bits ^ bits >> 31;
@@ -22,9 +27,29 @@ double random_real(Random *random) {
          3;
 }
 
-void fill_between(Array *array, Random random, int64_t low, int64_t high) {
-  for (size_t i = 0; i < array->count; i++) {
-    uint64_t bits = (uint64_t)low + next_bits(&random) % ((uint64_t)high - (uint64_t)low);
+// Elements from `low` up to `high`, or if those are equal of `random_real`. Each takes one draw.
+typedef struct {
+  Array *array;
+  Random random;
+  int64_t low, high;
+} Filling;
+
+static void fill_part(const void *user, size_t first, size_t end) {
+  const Filling *filling = user;
+  Array *array = filling->array;
+  Random random = {filling->random.state + first * STEP};
+  uint64_t span = (uint64_t)filling->high - (uint64_t)filling->low;
+  if (!span && array->type == TILERT_F32) {
+    float *reals = (float *)array->bytes;
+    for (size_t i = first; i < end; i++) reals[i] = (float)random_real(&random);
+    return;
+  }
+  for (size_t i = first; i < end; i++) {
+    if (!span) {
+      set_element_real(array, i, random_real(&random));
+      continue;
+    }
+    uint64_t bits = (uint64_t)filling->low + next_bits(&random) % span;
     if (tilert_is_float(array->type)) {
       set_element_real(array, i, (double)(int64_t)bits);
     } else {
@@ -33,12 +58,13 @@ void fill_between(Array *array, Random random, int64_t low, int64_t high) {
   }
 }
 
+void fill_between(Array *array, Random random, int64_t low, int64_t high) {
+  share_out(array->count, LEAST_SHARE, fill_part, &(Filling){array, random, low, high});
+}
+
 void fill_random(Array *array, Random random) {
-  if (tilert_is_float(array->type)) {
-    for (size_t i = 0; i < array->count; i++) set_element_real(array, i, random_real(&random));
-    return;
-  }
   int64_t values = array->type == TILERT_BOOL ? 2 : tilert_type_bytes(array->type) == 1 ? 256 : 200;
+  if (tilert_is_float(array->type)) values = 0;
   int64_t low = tilert_is_signed(array->type) ? -values / 2 : 0;
-  fill_between(array, random, low, low + values);
+  share_out(array->count, LEAST_SHARE, fill_part, &(Filling){array, random, low, low + values});
 }

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "runtime/tilerun/errors.h"
-#include "runtime/tilerun/npy.h"
 
 static mode_t new_file_mode(void) {
   mode_t mask = umask(0);
@@ -36,7 +35,7 @@ static FILE *open_draft(Save *save) {
 static bool write_draft(Save *save) {
   FILE *file = open_draft(save);
   if (!file) return false;
-  bool written = write_npy(file, save->array);
+  bool written = save->write(file, save->content);
   int cause = errno;
   if (fclose(file) != 0) return false;
   errno = cause;
@@ -52,9 +51,6 @@ static _Noreturn void abandon(const Save *saves, int count, const Save *failed) 
 }
 
 void save_all(Save *saves, int count) {
-  for (int i = 0; i < count; i++) {
-    if (!npy_has_type(saves[i].array->type)) convert_floats(saves[i].array, TILERT_F32);
-  }
   for (int i = 0; i < count; i++) {
     if (!write_draft(&saves[i])) abandon(saves, count, &saves[i]);
   }

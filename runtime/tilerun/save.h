@@ -1,12 +1,14 @@
-// Writes .npy files so that a failure leaves every existing one as it was.
+// Writes files so that a failure leaves every existing one as it was.
 #ifndef RUNTIME_TILERUN_SAVE_H
 #define RUNTIME_TILERUN_SAVE_H
 
-#include "runtime/tilerun/array.h"
+#include <stdbool.h>
+#include <stdio.h>
 
 typedef struct {
   const char *path;
-  Array *array;          // becomes f32 if .npy lacks its type
+  bool (*write)(FILE *file, const void *content);  // false leaves the cause in `errno`
+  const void *content;
   char *target, *draft;  // `save_all` fills these
 } Save;
 

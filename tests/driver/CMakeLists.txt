@@ -31,3 +31,20 @@ if(CUDA_HEADERS)
 else()
   message(STATUS "No cuda.h: the runtime's CUDA declarations are not compared with it")
 endif()
+
+# The stand-in CUPTI, which TILE_CUPTI names.
+add_library(stand_in_cupti MODULE cupti.c)
+target_link_libraries(stand_in_cupti PRIVATE stand_in_cuda)
+set_target_properties(stand_in_cupti PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/driver)
+
+find_path(CUPTI_HEADERS cupti_range_profiler.h HINTS ${CUDA_HEADERS}
+          ${CUDA_HEADERS}/../extras/CUPTI/include)
+if(CUDA_HEADERS AND CUPTI_HEADERS)
+  file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/empty/string CONTENT "")
+  add_library(cupti_declarations OBJECT cupti_declarations.c)
+  target_include_directories(cupti_declarations SYSTEM PRIVATE ${CUDA_HEADERS} ${CUPTI_HEADERS}
+                             ${CMAKE_CURRENT_BINARY_DIR}/empty)
+else()
+  message(STATUS "No CUPTI headers: the profiler's declarations are not compared with them")
+endif()

@@ -168,8 +168,10 @@ GpuResult cuCtxEnablePeerAccess(CudaContext peer, unsigned flags) {
 }
 
 GpuResult cuFuncGetAttribute(int *value, GpuEnum attribute, GpuFunction function) {
-  SERVE(NEEDS_CONTEXT, function ? (*value = attribute == DRIVER_FUNCTION_REGISTERS ? 40 : 512, 0)
-                                : INVALID_HANDLE);
+  int answer = attribute == DRIVER_FUNCTION_REGISTERS ? 40
+               : attribute == DRIVER_FUNCTION_LOCAL   ? stand_in.local_bytes
+                                                      : 512;
+  SERVE(NEEDS_CONTEXT, function ? (*value = answer, 0) : INVALID_HANDLE);
 }
 
 GpuResult cuFuncSetAttribute(GpuFunction function, GpuEnum attribute, int value) {

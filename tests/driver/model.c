@@ -188,6 +188,7 @@ static void do_work(GpuStream stream, const Work *work) {
     compare_elements((const Comparison *)work->payload);
   } else if (evicts || !stand_in.kernel) {
     stream->microseconds += 50;
+    if (evicts && stand_in.on_eviction) stand_in.on_eviction();
   } else {
     stream->microseconds += stand_in.kernel(
         &(StandInLaunch){work->function->symbol, work->blocks, work->threads, work->payload,

@@ -37,6 +37,8 @@ typedef struct {
   const char *amd_arches[2];
   size_t memory_bytes;
   double (*kernel)(const StandInLaunch *launch);  // returns microseconds
+  void (*on_eviction)(void);                      // the runtime's own kernel has run
+  int local_bytes;                                // of each thread of each kernel
   const char *too_large;                          // a kernel that cannot launch
   long failing_call;                              // counts down; the call that takes it to 0 fails
   bool discards_launches;                         // for timing the host's side alone

@@ -89,6 +89,8 @@ def test_completion_offers_commands_and_values(installed, complete):
     assert complete("tilec a.tile --arch sm_80,gfx11") == ["sm_80,gfx1100"]
     assert complete("tilec a.tile --dump mani") == ["manifest"]
     assert complete("tilerun run a.tile --device cp") == ["cpu"]
+    assert complete("tilerun pro") == ["profile"]
+    assert complete("tilerun profile a.tile --backup h") == ["host"]
     assert complete("tilerun run two.tile --kernel ") == ["first", "second"]
     (simulator,) = complete("tilerun run a.tile --device sim:sm_7")
     assert simulator in ("sim:sm_75", "sm_75")  # bash replaces only what follows the colon

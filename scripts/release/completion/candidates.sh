@@ -40,6 +40,7 @@ if [[ $program == *tilerun && $# == 2 && $current != -* ]]; then
 fi
 case $previous in
   --arch) targets | offer "${current%"${current##*,}"}" ;;
+  --backup) echo auto device host | offer ;;
   --device) devices | offer ;;
   --dump) "$program" a.tile --dump '?' 2>&1 | sed -n 's/.*choices are //p' | tr -d , | offer ;;
   --kernel) kernels "$@" | offer ;;
