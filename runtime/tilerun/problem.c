@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runtime/tilerun/errors.h"
 #include "runtime/tilerun/literal.h"
@@ -37,8 +38,12 @@ static bool has_case(const tilert_signature *signature, const char *name) {
 }
 
 bool is_result(const Tensor *tensor) { return tensor->parameter->role != TILERT_IN; }
-bool is_zeros(const Tensor *tensor) { return tensor->text && strcmp(tensor->text, "zeros") == 0; }
 static bool is_randint(const char *text) { return strncmp(text, randint, strlen(randint)) == 0; }
+
+// A file of that name comes first.
+bool is_zeros(const Tensor *tensor) {
+  return tensor->text && strcmp(tensor->text, "zeros") == 0 && access(tensor->text, F_OK) != 0;
+}
 
 Array load_array(const char *path) {
   FILE *file = fopen(path, "rb");

@@ -45,6 +45,19 @@ def test_small_results_are_printed_and_large_ones_summarised():
     )
 
 
+def test_zeros_are_made_unless_a_file_has_that_name():
+    assert launch("run same x=zeros N=2 T=i32") == "y: i32[2] = [0, 0]\n"
+    with open("zeros", "wb") as file:
+        np.save(file, np.int32([4, 5]))
+    assert launch("run same x=zeros") == "y: i32[2] = [4, 5]\n"
+
+
+def test_random_inputs_are_the_same_on_any_number_of_threads():
+    launch("run same T=f32 N=3000000 --save y=long.npy")
+    launch("run same T=f32 N=2000000 --save y=short.npy")  # too few to share out
+    assert np.array_equal(np.load("long.npy")[:2000000], np.load("short.npy"))
+
+
 def test_scalars_are_parsed_and_printed():
     words = "run echo flag=false a=-1 b=0xff c=1_000 d=18446744073709551615 e=1e-5 f=-0 calls=4"
     assert launch(words) == "got false -1 255 1000 18446744073709551615 1e-05 -0\ncalls: i32 = 5\n"

@@ -22,7 +22,7 @@ def emulated_tilerun():
     if not compiler or not qemu:
         pytest.skip("needs gcc-aarch64-linux-gnu and qemu-user")
     program = Path(scratch().name) / "tilerun-aarch64"
-    sources = [*ROOT.glob("runtime/*.c"), *ROOT.glob("runtime/tilerun/*.c")]
+    sources = [*ROOT.glob("runtime/*.c"), *ROOT.glob("runtime/tilerun/**/*.c")]
     flags = ["-O1", "-D_GNU_SOURCE", '-DTILE_VERSION="0"', f"-I{ROOT}"]
     built = run(compiler, *flags, *sources, "-lm", "-o", program)
     assert built.returncode == 0, built.stderr

@@ -142,10 +142,14 @@ void write_roofline(FILE *file, const Profile *profile) {
           HEIGHT);
   draw_axes(&plot);
   draw_roofs(&plot);
-  for (int i = 0; i < profile->plan_count; i++) draw_points(&plot, plan_in_order(profile, i), i);
+  int chosen = 0;  // its points go on top
+  while (plan_in_order(profile, chosen) != chosen_plan(profile)) chosen++;
+  for (int i = 1; i <= profile->plan_count; i++) {
+    int place = (chosen + i) % profile->plan_count;
+    draw_points(&plot, plan_in_order(profile, place), place);
+  }
   fputs(
       "</svg><p class=dim>A point is a stage, in its configuration's colour. The nearer it is to "
-      "the "
-      "roof above it, the less is left to gain.</p>\n",
+      "the roof above it, the less is left to gain.</p>\n",
       file);
 }
