@@ -191,6 +191,7 @@ typedef struct {
   const char *outline;      // its marks in the manifest, each after a space; or NULL
   Crew *crew;               // of a stage with products, or NULL
   bool fills;               // it is the crew's fillers, and the next statement is its workers
+  bool is_early;            // the launch before it may write its inputs until its `follow`
   bool is_chained;          // it may read the launch's inputs before its `follow`
 } Stage;
 

@@ -62,6 +62,7 @@ Generated generate_code(Arena *arena, const Target *target, const Kernel *kernel
     Node *stage = stages.items[index];
     emitter->parameters = NEW_ARRAY(emitter->arena, LLVMValueRef, stage->operand_count);
     emitter->private_bytes = 0;
+    emitter->is_early = stage->stage->is_early;
     push_scope(emitter, NULL, NULL);
     emitter->machine->emit_stage(emitter, stage);
     pop_scope(emitter);

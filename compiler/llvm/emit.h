@@ -79,6 +79,7 @@ struct Emitter {
 
   // Of the stage in hand.
   LLVMValueRef function;
+  bool is_early;
   LLVMValueRef *parameters, block_index, thread_index, warp_index;
   LLVMValueRef *next_map, panels;  // the second: the shared memory that the launch gives
   int64_t panel_bytes;             // of that, so far

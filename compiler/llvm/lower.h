@@ -44,6 +44,9 @@ LLVMValueRef emit_pointer(Emitter *emitter, Node *const *place);  // its address
 Address emit_address(Emitter *emitter, Node *const *place);       // a buffer and an index
 LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access);
 int access_count(const Node *access);  // of elements
+// Whether it is the same from the stage's first instruction on. LLVM and ptxas may move a load that
+// says so ahead of a `follow`.
+bool is_invariant(const Emitter *emitter, const Buffer *buffer);
 LLVMValueRef emit_load(Emitter *emitter, Node *load);
 void emit_store(Emitter *emitter, Node *store);
 LLVMValueRef emit_load_wide(Emitter *emitter, Node *load);

@@ -129,6 +129,10 @@ static bool is_read_only(const Buffer *buffer) {
   return buffer->read_only || buffer->space == SPACE_CONSTANT;
 }
 
+bool is_invariant(const Emitter *emitter, const Buffer *buffer) {
+  return buffer->space == SPACE_CONSTANT || (buffer->read_only && !emitter->is_early);
+}
+
 // Tells LLVM that no store changes what is read-only, so that it vectorises with no check.
 static void mark_alias_scope(Emitter *emitter, LLVMValueRef instruction, const char *kind) {
   if (!emitter->read_only_scope) {
@@ -151,10 +155,10 @@ static LLVMValueRef load_as(Emitter *emitter, Node *access, LLVMTypeRef type) {
   LLVMValueRef load =
       LLVMBuildLoad2(emitter->builder, type, emit_access_pointer(emitter, access), "");
   LLVMSetAlignment(load, access_bytes(access));
-  if (is_read_only(access->operands[0]->buffer)) {
+  const Buffer *buffer = access->operands[0]->buffer;
+  if (is_invariant(emitter, buffer))
     set_metadata(emitter, load, "invariant.load", LLVMMDNodeInContext2(emitter->context, NULL, 0));
-    mark_alias_scope(emitter, load, "alias.scope");
-  }
+  if (is_read_only(buffer)) mark_alias_scope(emitter, load, "alias.scope");
   return load;
 }
 

@@ -139,11 +139,11 @@ static Predicated describe_predicated(Emitter *emitter, LLVMTypeRef vector, cons
   return access;
 }
 
-static const char *space_name(const Buffer *buffer) {
+static const char *space_name(const Emitter *emitter, const Buffer *buffer) {
   if (buffer->space == SPACE_SHARED) return "shared";
+  if (!buffer->read_only || !is_invariant(emitter, buffer)) return "global";
   // Whole lines come into L2, so a row that straddles two leaves the rest for its neighbour.
-  if (buffer->streamed) return "global.nc.L1::no_allocate.L2::128B";
-  return buffer->read_only ? "global.nc" : "global";
+  return buffer->streamed ? "global.nc.L1::no_allocate.L2::128B" : "global.nc";
 }
 
 static LLVMValueRef emit_masked_load(Emitter *emitter, const Buffer *buffer, Address address,
@@ -157,7 +157,7 @@ static LLVMValueRef emit_masked_load(Emitter *emitter, const Buffer *buffer, Add
     fields[index] = access.word;
   }
   if (!always) text_format(&text, "@$%d ", access.count + 1);
-  text_format(&text, "ld.%s%s {%s}, [$%d+%" PRId64 "];", space_name(buffer), access.suffix,
+  text_format(&text, "ld.%s%s {%s}, [$%d+%" PRId64 "];", space_name(emitter, buffer), access.suffix,
               access.words, access.count, address.offset);
   bool is_one = access.count == 1;
   LLVMTypeRef result =
@@ -188,9 +188,9 @@ static void emit_masked_store(Emitter *emitter, const Buffer *buffer, Address ad
   }
   arguments[access.count] = address.pointer;
   arguments[access.count + 1] = mask;
-  const char *text =
-      arena_format(emitter->arena, "@$%d st.%s%s [$%d+%" PRId64 "], {%s};", access.count + 1,
-                   space_name(buffer), access.suffix, access.count, address.offset, access.words);
+  const char *text = arena_format(emitter->arena, "@$%d st.%s%s [$%d+%" PRId64 "], {%s};",
+                                  access.count + 1, space_name(emitter, buffer), access.suffix,
+                                  access.count, address.offset, access.words);
   emit_assembly(emitter, text, access.constraints, emitter->nothing, arguments, access.count + 2);
 }
 

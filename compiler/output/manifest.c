@@ -176,7 +176,7 @@ static void write_configuration(Text *text, const Build *build, int unit, int *n
     if (stage->stage->is_chained)
       text_format(text, " 0 chained\n");
     else
-      text_format(text, find_operation(stage->regions[0], IR_FOLLOW) ? " early\n" : "\n");
+      text_format(text, stage->stage->is_early ? " early\n" : "\n");
     Nodes maps = stage_maps(text->arena, stage);
     for (int number = 0; number < maps.count; number++) write_map(text, maps.items[number]);
     write_outline(text, stage);

@@ -16,6 +16,13 @@ kernel layers(w: f32[L, N, 256], inout x: f32[N, 256]) {
   }
 }
 """
+SCALED = """
+kernel scaled(a: f16[M, K], b: f16[K, N], scale: f32[1], out c: f32[M, N]) {
+  for m in M, n in N @tile(64, 64) {
+    c[m, n] = scale[0] * sum(a[m, k] * b[k, n] for k in K @tile(32));
+  }
+}
+"""
 
 
 def stages(source, arch):
@@ -44,3 +51,13 @@ def test_only_what_no_stage_writes_is_loaded_before_the_wait(tmp_path):
     assert accesses[0]
     assert all(access.startswith("ld.global.nc") for stage in accesses for access in stage)
     assert "prefetch.global.L2" in ahead[0]
+
+
+def test_a_product_that_starts_early_does_not_take_its_inputs_as_constant(tmp_path):
+    """The launch before it may still be writing them, and ptxas may move an `nc` load anywhere."""
+    for arch, early in ("sm_90a", True), ("sm_80", False):
+        tilec(scratch_file("scaled.tile", SCALED), "--arch", arch, "-o", tmp_path / "scaled.ptx")
+        for entry in (tmp_path / "scaled.ptx").read_text().split(".entry")[1:]:
+            assert ("griddepcontrol.wait" in entry) == early
+            assert ("ld.global.nc" in entry) != early
+            assert not early or entry.index("ld.global") > entry.index("griddepcontrol.wait")

@@ -283,7 +283,8 @@ static void join(Kernel *kernel, const Target *target, Node *fillers, Node *work
                               (Node *[]){make_index(kernel, crew->teams)});
   open_signals(&joiner, builder);
   build_operation(&builder, crew->paired >= 0 ? IR_CLUSTER_BARRIER : IR_BARRIER, 0, 0, NULL);
-  if (target->starts_early) build_operation(&builder, IR_FOLLOW, 0, 0, NULL);
+  stage->is_early = target->starts_early;
+  if (stage->is_early) build_operation(&builder, IR_FOLLOW, 0, 0, NULL);
   Node *works =
       make_with(kernel, IR_LT, joiner.warp, (threads - crew->fillers) / target->warp_width);
   Node *choice = build_if(&builder, works, TYPE_VOID);
