@@ -51,6 +51,7 @@ PassFunction keep_values;
 PassFunction prefetch_rows;
 PassFunction reduce_in_lanes;
 PassFunction select_extremes;
+PassFunction test_ends;
 
 // tiles/: what a block does at once.
 PassFunction choose_tiled_stages;

@@ -67,6 +67,7 @@ static const Pass passes[] = {
   {"prefetch-rows",        CPU,             prefetch_rows},
   {"reduce-in-lanes",      CPU,             reduce_in_lanes},       // those that are still innermost
   {"select-extremes",      CPU,             select_extremes},
+  {"test-ends",            CPU,             test_ends},
 
   {"choose-tiled-stages",  GPU,             choose_tiled_stages},
   {"spread-over-clusters", GPU,             spread_over_clusters},

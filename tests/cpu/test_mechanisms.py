@@ -72,6 +72,14 @@ CASES = {
         ],
     ),
     "passes": ("is kept from", "y", [{"x": whole(*s)} for s in [(2, 1), (21, 333), (11, 30000)]]),
+    "windows": (
+        "is tested only at its ends",
+        "y",
+        [
+            {"x": whole(n, element=np.uint8, low=10, high=256), "step": np.int64([step])}
+            for n, step in [(1, 1), (20, -1), (150, 1 << 60)]
+        ],
+    ),
     "from_libm": ("", "y", [{"x": whole(50, element=np.float64)}]),
 }
 
