@@ -1,4 +1,6 @@
 // The entry points that run a kernel: each locks the stream, checks the call and chooses.
+#include <string.h>
+
 #include "runtime/prepared.h"
 #include "runtime/trace.h"
 #include "runtime/tune.h"
@@ -19,6 +21,8 @@ static tilert_status serve_afresh(tilert_stream *stream, Request *request) {
   if (asked->kernel->module->device != stream->device) {
     return REFUSE("the stream and the module belong to different devices");
   }
+  // It would read records from wherever the caller's sizes say.
+  if (strstr(asked->kernel->signature.name, BROOD_SUFFIX)) return REFUSE("only spawn runs a brood");
   Run run;
   TRY(tilert_begin_run(stream, &run));
   unsigned epoch = atomic_load(&stream->device->epoch);

@@ -36,3 +36,11 @@ def test_a_generation_of_children_is_one_launch(tmp_path, monkeypatch):
     copied = [event for event in events if event["name"] == "copy"]
     assert len(stages) < 100 and len(copied) < 300  # for some 200,000 children
     assert max(stage["blocks"] * stage["threads"] for stage in stages) > 10000
+
+
+def test_only_the_runtime_launches_children_together():
+    sizes = ("N=4", "lo=0", "hi=4", "$count=40", "$first=99999999999", "$batch=40")
+    result = run(
+        TILERUN, "run", EXAMPLE_SOURCES["quicksort"], "--kernel=quicksort$children", *sizes
+    )
+    assert result.returncode == 1 and "only spawn runs a brood" in result.stderr
