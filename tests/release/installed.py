@@ -6,6 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.build import ROOT
+
 PROJECT = Path(__file__).parent / "project"
 # One of argmax's configurations is enough, and compiles sooner.
 PINS = {"BM": 1, "BK": 1, "PARTS": 1, "BN": 256, "warps": 2}
@@ -15,6 +17,11 @@ import sys, numpy, tilert
 assert tilert.__file__.startswith(sys.argv[2]), tilert.__file__
 print(tilert.load(sys.argv[1], defines={PINS}).argmax(numpy.float32([[[1], [7], [3]]])).tolist())
 """
+
+
+def files_of(package: Path) -> set[Path]:
+    files = (each for each in package.rglob("*") if "__pycache__" not in each.parts)
+    return {each.relative_to(package) for each in files}
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,8 @@ class Installed:
         """With no PATH, the package must find its own compiler."""
         printed = self.run(python, "-c", ARGMAX, self.argmax, self.prefix, PATH="", **variables)
         assert printed == "[[1]]\n"
+        (package,) = self.prefix.glob("lib/python3*/*-packages/tilert")
+        assert files_of(package) >= files_of(ROOT / "runtime/python/tilert")
 
     def copy_project(self) -> Path:
         source = Path(shutil.copytree(PROJECT, self.folder / "my project"))
