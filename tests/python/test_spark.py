@@ -102,8 +102,7 @@ from examples.applications.spark.local_cluster import local_cluster
 settings = {f"spark.{who}.resource.gpu.amount": "1" for who in ("worker", "executor", "task")}
 settings["spark.worker.resource.gpu.discoveryScript"] = sys.argv[1]
 with local_cluster(1, 512, settings) as spark:
-    parts = dns_report.by_tile(dns_report.generate(spark, 100, partitions=1))
-    parts.collect()
+    dns_report.by_tile(dns_report.generate(spark, 1, partitions=1)).collect()
     def opened(batches):
         import pyarrow, tilert.devices
         yield pyarrow.record_batch({"name": list(tilert.devices.opened)})
@@ -113,7 +112,7 @@ with local_cluster(1, 512, settings) as spark:
 
 @pytest.mark.long
 def test_a_task_opens_the_gpu_that_spark_gave_it(tmp_path, monkeypatch):
-    """On the stand-in driver, which runs no kernel."""
+    """On the stand-in driver, which runs no kernel. Its results are noise, so only one is summed."""
     discovery = tmp_path / "discover"
     discovery.write_text(f"#!/bin/sh\necho '{json.dumps({'name': 'gpu', 'addresses': ['1']})}'\n")
     discovery.chmod(0o755)
