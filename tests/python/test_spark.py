@@ -112,7 +112,7 @@ with local_cluster(1, 512, settings) as spark:
 
 @pytest.mark.long
 def test_a_task_opens_the_gpu_that_spark_gave_it(tmp_path, monkeypatch):
-    """On the stand-in driver, which runs no kernel. Its results are noise, so only one is summed."""
+    """The stand-in driver runs no kernel. One row, because a sum of noise overflows."""
     discovery = tmp_path / "discover"
     discovery.write_text(f"#!/bin/sh\necho '{json.dumps({'name': 'gpu', 'addresses': ['1']})}'\n")
     discovery.chmod(0o755)
