@@ -5,26 +5,18 @@
 #include "compiler/output/files.h"
 
 // What holds of an annotation that no pass has spoken of.
-static const struct {
-  const char *on_gpu, *on_cpu;  // the second is NULL if they are the same
-} silences[] = {
-    [ANNOTATION_TILE] = {"nothing: the loop is empty or unused, or was made part of another"},
-    [ANNOTATION_SPLIT] = {"nothing: the loop has only one step, or was made part of another"},
-    [ANNOTATION_FUSE] = {"nothing: there is only one iterator"},
-    [ANNOTATION_FUSE_ARRAYS] = {"nothing: the array is unused"},
-    [ANNOTATION_VECTORIZE] = {"nothing: the loop does not run across a block's threads, or a "
-                              "product lays it out",
-                              "nothing more: on a CPU, the vectors are those of the target"},
-    [ANNOTATION_PIPELINE] = {"nothing: the loop has one step, runs all at once, or has no load "
-                             "whose address is known ahead",
-                             "nothing: only a GPU loads ahead"},
-    [ANNOTATION_UNROLL] =
-        {"nothing: only a loop of several steps that runs in order inside a stage "
-         "is unrolled"},
-    [ANNOTATION_ORDER] = {"nothing: the loops are in that order, or already fused"},
-    [ANNOTATION_GROUP] = {"nothing: it needs two neighbouring loops of the grid, and no clusters"},
-    [ANNOTATION_SERIAL] = {"the loop stays in order"},
-    [ANNOTATION_INDEPENDENT] = {"its iterations are taken not to conflict, with no proof"},
+static const char *const silences[] = {
+    [ANNOTATION_TILE] = "nothing: the loop is empty or unused, or was made part of another",
+    [ANNOTATION_SPLIT] = "nothing: the loop has only one step, or was made part of another",
+    [ANNOTATION_FUSE] = "nothing: there is only one iterator",
+    [ANNOTATION_FUSE_ARRAYS] = "nothing: the array is unused",
+    [ANNOTATION_VECTORIZE] = "nothing: the loop does not run across threads, or is a product's",
+    [ANNOTATION_PIPELINE] = "nothing: the loop has no later step whose addresses are known ahead",
+    [ANNOTATION_UNROLL] = "nothing: the loop does not take several steps in order inside a stage",
+    [ANNOTATION_ORDER] = "nothing: the loops are in that order, or already fused",
+    [ANNOTATION_GROUP] = "nothing: it needs two neighbouring loops of the grid, and no clusters",
+    [ANNOTATION_SERIAL] = "the loop stays in order",
+    [ANNOTATION_INDEPENDENT] = "its iterations are taken not to conflict, with no proof",
 };
 
 static bool holds(Span outer, Span inner) {
@@ -63,8 +55,11 @@ static bool asks_nothing(const Annotation *annotation) {
 static const char *unspoken_outcome(const Target *target, const Annotation *annotation) {
   if (asks_nothing(annotation))
     return annotation->kind == ANNOTATION_UNROLL ? "the loop stays rolled" : "1 asks for nothing";
-  const char *on_cpu = silences[annotation->kind].on_cpu;
-  return on_cpu && target->level == LEVEL_LOOPS ? on_cpu : silences[annotation->kind].on_gpu;
+  if (target->level == LEVEL_LOOPS && annotation->kind == ANNOTATION_VECTORIZE)
+    return "nothing more: on a CPU, the vectors are those of the target";
+  if (target->level == LEVEL_LOOPS && annotation->kind == ANNOTATION_PIPELINE)
+    return "nothing: only a GPU loads ahead";
+  return silences[annotation->kind];
 }
 
 // Marks in `said` the remarks that it uses.

@@ -47,7 +47,7 @@ def explain(text, *options):
             FLAT,
             "@tile(64) @unroll(4)",
             "sm_80",
-            "@unroll(4): nothing: only a loop of several steps",
+            "@unroll(4): nothing: the loop does not take several",
         ),
         (TURNED, "@order(n, m)", "sm_80", "@order(n, m): 'm' varies fastest"),
         (MAP, "@order(m, n)", "sm_80", "@order(m, n): nothing: the loops are in that order"),
