@@ -1,11 +1,12 @@
 """The digits example gives the logits that came with its data, from NumPy in f64."""
 
+import re
 import shutil
 
 import numpy as np
 import pytest
 
-from tests.support.build import BUILD, ROOT, TILERUN, USES_PREBUILT, run
+from tests.support.build import BUILD, ROOT, TILERUN, USES_PREBUILT, run, tilec
 from tests.support.devices import CLUSTER_SIMULATOR, GPU, devices
 
 PROGRAM = BUILD / "examples/digits"
@@ -60,8 +61,10 @@ def test_f16_is_within_two_and_rounds_each_layer(device):
 
 
 @pytest.mark.skipif(USES_PREBUILT, reason="it needs the compiler")
-def test_the_gpu_code_has_no_race():
+def test_the_gpu_code_uses_whole_blocks_and_has_no_race():
     source = ROOT / "examples/applications/digits/network.tile"
+    stages = re.findall(r"stage classify\w+, (\w+)", tilec(source, "--explain"))
+    assert set(stages) == {"tiled"}
     options = ("--kernel", "classify", "-DT=f32", "--device", CLUSTER_SIMULATOR)
     done = run(TILERUN, "check", source, "B=2", *options)
     assert done.returncode == 0 and " 0 failed, 0 skipped" in done.stdout, done.stdout + done.stderr
