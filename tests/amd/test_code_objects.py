@@ -134,10 +134,14 @@ def test_a_file_of_one_vendor_refuses_the_other(tmp_path, output, arch):
     assert result.returncode and f"cannot hold code for '{arch}'" in result.stderr
 
 
+def is_quick(name):
+    return name.startswith("library/") and name != "library/distributions.tile"
+
+
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=() if name.startswith("library/") else pytest.mark.long)
+        pytest.param(name, marks=() if is_quick(name) else pytest.mark.long)
         for name, source in language_tests().items()
         if parse_directives(source).runs
     ],
