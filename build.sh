@@ -95,10 +95,11 @@ build_for_tests() {
 }
 
 # Runs pytest. `summarise` later adds up the counts, and gives the exit status.
+# The order is kept, so that the tests that fork come before those that start JAX's threads.
 run_tests() {
   local report=$1
   shift
-  python3 -m pytest -q --numprocesses "$(nproc)" --dist loadgroup \
+  python3 -m pytest -q --numprocesses "$(nproc)" --dist loadgroup --no-loadscope-reorder \
     --junitxml "$reports/$report.xml" "$@" || status=1
 }
 
@@ -123,6 +124,8 @@ test_quick() {
   run_tests release "$@"
   build "$TILE_BUILD/sanitize" -DTILE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
   # Only tests that run commands: Python cannot load a sanitised library.
+  # With ASan's usual 256 MB of freed memory, page faults take half the time.
+  export ASAN_OPTIONS=${ASAN_OPTIONS:-quarantine_size_mb=16:malloc_context_size=4}
   TILE_BUILD=$TILE_BUILD/sanitize run_tests sanitize tests/unit tests/language/test_files.py "$@"
   summarise
 }

@@ -17,7 +17,7 @@ tidy() {
   echo "lint: clang-tidy-14"
   # clang refuses the flags with which GCC makes the runtime small.
   mkdir -p "$build/tidy"
-  sed -E 's/ (-fno-[a-z-]+|-malign-data=abi|-Wno-maybe-uninitialized)//g' \
+  sed -E 's/ (-fno-[a-z=-]+|-malign-data=abi|-Wno-maybe-uninitialized)//g' \
     "$build/compile_commands.json" >"$build/tidy/compile_commands.json"
   xargs --delimiter '\n' --max-args 4 --max-procs "$(nproc)" \
     clang-tidy-14 -p "$build/tidy" --quiet 2>&1 |

@@ -20,7 +20,7 @@ from tests.support.build import USES_PREBUILT, compiled, scratch_file
 from tests.support.devices import SIMULATOR, devices
 from tests.support.launch import run_everywhere
 
-QUICK_SEEDS = range(0, 150, BATCH)
+QUICK_SEEDS = range(0, 100, BATCH)
 LONG_SEEDS = range(0, int(os.environ.get("TILE_PROGRAMS", "20000")), BATCH)
 
 
