@@ -19,7 +19,8 @@ EXAMPLES = [
     pytest.param(
         name,
         arch,
-        marks=pytest.mark.xdist_group(f"amd {name}") if (name, arch) in QUICK else pytest.mark.long,
+        marks=[pytest.mark.xdist_group(f"amd {name}")]
+        + ([] if (name, arch) in QUICK else [pytest.mark.long]),
     )
     for name in EXAMPLE_SOURCES
     for arch in AMD_ARCHES
