@@ -116,17 +116,24 @@ need_java() { # for Spark; elsewhere its tests are skipped
   if is_debian_12; then need_packages default-jre-headless; fi
 }
 
+run_sanitized() {
+  build "$TILE_BUILD/sanitize" -DTILE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
+  # Only tests that run commands: Python cannot load a sanitised library.
+  # With ASan's usual 256 MB of freed memory, page faults take half the time.
+  export ASAN_OPTIONS=${ASAN_OPTIONS:-quarantine_size_mb=16:malloc_context_size=4}
+  TILE_BUILD=$TILE_BUILD/sanitize run_tests sanitize tests/unit tests/language/test_files.py "$@"
+}
+
 test_quick() {
   need_packages gdb
   need_amd_libraries
   need_java
   build_for_tests
   run_tests release "$@"
-  build "$TILE_BUILD/sanitize" -DTILE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
-  # Only tests that run commands: Python cannot load a sanitised library.
-  # With ASan's usual 256 MB of freed memory, page faults take half the time.
-  export ASAN_OPTIONS=${ASAN_OPTIONS:-quarantine_size_mb=16:malloc_context_size=4}
-  TILE_BUILD=$TILE_BUILD/sanitize run_tests sanitize tests/unit tests/language/test_files.py "$@"
+  local files=tests/language/test_files.py
+  run_sanitized --deselect "$files::test_file[schedule/" \
+    --deselect "$files::test_products_on_other_generations" \
+    --deselect "tests/unit/test_suites.py::test_unit[runtime/failures:any_hip" "$@"
   summarise
 }
 
@@ -138,6 +145,7 @@ test_long() {
   need_java
   build_for_tests
   run_tests long --long -m long "$@"
+  (($#)) || run_sanitized
   summarise
 }
 
