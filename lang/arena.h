@@ -4,9 +4,14 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+static inline int64_t round_up(int64_t value, int64_t grain) {  // of a value from 0
+  return (value + grain - 1) / grain * grain;
+}
 
 typedef struct Arena Arena;
 

@@ -38,7 +38,7 @@ bool read_amd_usage(Bytes object, const char *entry, Usage *usage) {
     if (names(symbol, entry, ".kd")) usage->shared_bytes = group_segment_size(binary, symbol);
   }
   // Both kinds come from one file, the second from a multiple of 4.
-  usage->registers = accumulating ? (vector + 3) / 4 * 4 + accumulating : vector;
+  usage->registers = accumulating ? (int)round_up(vector, 4) + accumulating : vector;
   LLVMDisposeSymbolIterator(symbol);
   LLVMDisposeBinary(binary);
   LLVMDisposeMemoryBuffer(buffer);

@@ -2,8 +2,6 @@
 
 enum { QUARTERS = 4 };
 
-static int64_t round_up(int64_t value, int grain) { return (value + grain - 1) / grain * grain; }
-
 Occupancy find_occupancy(const Target *target, int threads, int registers, int64_t shared_bytes) {
   const Capacity *capacity = &target->capacity;
   int warps = (threads + target->warp_width - 1) / target->warp_width;

@@ -39,8 +39,6 @@ typedef struct {
   Node *place[2];   // in the last loops
 } Blocking;
 
-static int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
-
 static Node *count_units(Kernel *kernel, const Blocking *blocking, int side) {
   return make_with(kernel, IR_CDIV, blocking->sides[side].count, blocking->unit[side]);
 }

@@ -8,26 +8,20 @@
 
 enum { LONGEST = 64, MOST_STATEMENTS = 32 };
 
-static bool is_of_loop(Node *node, void *loop) {
-  return node == loop || (!has_trait(node, PURE) && is_inside(node, loop));
-}
-
-static bool varies(Node *value, Node *loop) { return find_operand(value, is_of_loop, loop); }
-
 // In true arithmetic: whatever may wrap has its type's whole range.
 static bool is_linear(Node *value, Node *loop) {
-  if (value == loop || !varies(value, loop)) return true;
+  if (value == loop || !varies_within(value, loop)) return true;
   Operation operation = value->operation;
   if (operation != IR_ADD && operation != IR_SUB && operation != IR_MUL) return false;
   Node *a = value->operands[0], *b = value->operands[1];
   if (value->type != TYPE_I64 || value->range.low == INT64_MIN) return false;
-  if (operation == IR_MUL && varies(a, loop) && varies(b, loop)) return false;
+  if (operation == IR_MUL && varies_within(a, loop) && varies_within(b, loop)) return false;
   return is_linear(a, loop) && is_linear(b, loop);
 }
 
 // If it holds in two iterations, it holds in all between them.
 static bool is_convex(Node *condition, Node *loop) {
-  if (!varies(condition, loop)) return true;
+  if (!varies_within(condition, loop)) return true;
   Node *const *operands = condition->operands;
   switch (condition->operation) {
     case IR_AND: return is_convex(operands[0], loop) && is_convex(operands[1], loop);
@@ -49,7 +43,7 @@ static void test_ends_of(Kernel *kernel, Node *loop) {
   EACH_STATEMENT (choice, loop->regions[0]) {
     if (choice->operation != IR_IF || !find_operation(choice->regions[0], IR_LOAD)) continue;
     Node *condition = choice->operands[0];
-    if (!varies(condition, loop) || !is_convex(condition, loop)) continue;
+    if (!varies_within(condition, loop) || !is_convex(condition, loop)) continue;
     Node *always = make_and(kernel, in_iteration(kernel, condition, loop, 0),
                             in_iteration(kernel, condition, loop, loop_bound(loop) - 1));
     if (is_constant(always)) continue;

@@ -18,7 +18,7 @@ enum {
 };
 
 static int share_of(int64_t value, int parts, int grain) {
-  return round_up((value + parts - 1) / parts, grain);
+  return (int)round_up((value + parts - 1) / parts, grain);
 }
 
 static int64_t columns_of(const Step *step) {

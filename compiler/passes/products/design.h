@@ -42,10 +42,6 @@ typedef struct {
   Text description;
 } Design;
 
-static inline int round_up(int64_t value, int grain) {
-  return (int)((value + grain - 1) / grain * grain);
-}
-
 // False, with the reason in `description`, if the block cannot hold the products.
 bool decline(Design *design, const char *reason);
 bool demand(Design *design, Node *condition);  // whether this version may rely on it

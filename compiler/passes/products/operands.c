@@ -30,8 +30,8 @@ static int reduced_depth(const Design *design, const Step *step) {
     return layout_extent(&layout);
   }
   for (int side = 0; side < 2; side++)
-    depth = round_up(depth, NARROWEST_SPAN / type_bytes(tile_type(step, side)));
-  return round_up(depth, SWIZZLE_LINES);
+    depth = (int)round_up(depth, NARROWEST_SPAN / type_bytes(tile_type(step, side)));
+  return (int)round_up(depth, SWIZZLE_LINES);
 }
 
 static Panels choose_panels(const Design *design, const Step *step, int side) {
@@ -41,11 +41,11 @@ static Panels choose_panels(const Design *design, const Step *step, int side) {
   Panels panels = {extent, step->product->depth,
                    .is_turned = is_turned(design->kernel, step, side)};
   if (panels.is_turned) panels.lines = panels.length, panels.length = extent;
-  panels.length = round_up(panels.length, NARROWEST_SPAN / bytes);
+  panels.length = (int)round_up(panels.length, NARROWEST_SPAN / bytes);
   // A group's columns start with a panel. Elsewhere, a little padding buys wide ones.
   bool is_cut =
       side && panels.is_turned && step->product->method == BY_GROUP && column_warps(design) > 1;
-  int padded = round_up(panels.length, WIDEST_SPAN / bytes);
+  int padded = (int)round_up(panels.length, WIDEST_SPAN / bytes);
   if (!is_cut && 4 * padded <= 5 * panels.length) panels.length = padded;
   panels.span = span_for(panels.length * bytes / (is_cut ? column_warps(design) : 1));
   return panels;

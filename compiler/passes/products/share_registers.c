@@ -20,7 +20,7 @@ static void hand_over(Crew *crew, int groups, int each) {
   int pool = each * (groups + 1);
   int least = groups > 2 ? FOR_FEW_BOXES : by_threads ? FOR_THREADS : FOR_BOXES;
   int kept = lesser((pool - least) / groups / GRAIN * GRAIN, MOST_HANDED);
-  int wanted = (crew->registers + GRAIN - 1) / GRAIN * GRAIN;
+  int wanted = (int)round_up(crew->registers, GRAIN);
   if (by_threads) kept = lesser(wanted, (pool - lesser(least, FOR_BOXES)) / groups / GRAIN * GRAIN);
   if (kept <= each) return;
   crew->worker_registers = kept;

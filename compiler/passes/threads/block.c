@@ -190,7 +190,7 @@ Node *build_shared(Block *block, const Buffer *buffer, Node *const *extents) {
   Node *array = build_array(&block->builder, buffer, extents);
   if (buffer->panels) return array;  // the crew counts those
   int alignment = block->target->widest_access;
-  block->shared_bytes += (array_bytes(array) + alignment - 1) / alignment * alignment;
+  block->shared_bytes += round_up(array_bytes(array), alignment);
   // One more word may follow, for `arrive` or `ticket`.
   if (block->shared_bytes + alignment > block->target->shared_bytes) {
     give_up(block,

@@ -270,7 +270,7 @@ static bool describe_statement(Node *node, void *state) {
 // The rings give way to the workers' other arrays, and to the signals and tickets still to come.
 static void make_room(Block *block, Crew *crew) {
   int64_t others = block->shared_bytes + (int64_t)sizeof(uint64_t) * (crew->first_turn + 8);
-  others = (others + PANEL_ALIGNMENT - 1) / PANEL_ALIGNMENT * PANEL_ALIGNMENT;
+  others = round_up(others, PANEL_ALIGNMENT);
   if (others > block->target->shared_bytes || !fit_rings(crew, crew->most_bytes - others))
     give_up(block, "its tiles and arrays do not fit in shared memory together");
   crew->other_bytes = (int)others;

@@ -108,7 +108,7 @@ static void choose_vector(const Planner *planner, Nest *nest) {
 
 // Whether spreading it over `size` times the threads would idle at most a fifth of them.
 static bool has_room(const Share *share, int size) {
-  return 4 * ((share->remaining + size - 1) / size * size) <= 5 * share->remaining;
+  return 4 * round_up(share->remaining, size) <= 5 * share->remaining;
 }
 
 static void give_lane(Nest *nest, Share *share) {
