@@ -47,6 +47,22 @@ def test_a_tensor_that_is_not_its_memory_is_refused(module, make, words):
         module.affine(make(grid(2, 2)))
 
 
+def test_a_slice_of_a_tensor_with_no_memory_is_refused(module):
+    def launch(x):
+        return module.affine(x[1:])
+
+    class Wrapper(torch.Tensor):  # as a DTensor is
+        __torch_dispatch__ = classmethod(lambda *_: NotImplemented)
+
+    wrapper = torch.Tensor._make_wrapper_subclass(Wrapper, (2, 3), (3, 1), storage_offset=3)
+    freed = grid(3, 3).clone()[1:]
+    freed.untyped_storage().resize_(0)  # as FSDP does
+    functional = torch.func.functionalize(launch)
+    for call, x in (module.affine, wrapper), (module.affine, freed), (functional, grid(3, 3)):
+        with pytest.raises(tilert.RefusedError, match="the address of 'x' is null"):
+            call(x)
+
+
 def test_a_fault_is_raised(module, device):
     with pytest.raises(tilert.FaultError, match="fault in kernel 'gather'"):
         module.gather(grid(1, 2, device)[0], torch.tensor([2], dtype=torch.int32, device=device))

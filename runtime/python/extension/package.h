@@ -15,7 +15,8 @@
 #include "runtime/tilert.h"
 
 #define USUAL_ATTRIBUTES(X) \
-  X(allocate) X(array) X(copy_to_write) X(dense_copy) X(is_neg) X(stream) X(type) X(view)
+  X(allocate)               \
+  X(array) X(copy_to_write) X(dense_copy) X(is_neg) X(storage_offset) X(stream) X(type) X(view)
 
 // Objects of the package, and those attributes' names. They are set once, at import.
 typedef struct {

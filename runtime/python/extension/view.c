@@ -19,12 +19,12 @@ static bool ask_for_framework(PyObject *type, Framework *framework) {
   PyObject *object = PyObject_CallFunctionObjArgs(package.framework_of_type, type, NULL);
   PyObject *traits = object ? PyObject_CallMethod(object, "traits", "O", type) : NULL;
   PyObject *capsule;
-  int buffers, negated, waiting, immutable, tracing;
-  bool found = traits && PyArg_ParseTuple(traits, "Oppppp", &capsule, &buffers, &negated, &waiting,
+  int buffers, lazy, waiting, immutable, tracing;
+  bool found = traits && PyArg_ParseTuple(traits, "Oppppp", &capsule, &buffers, &lazy, &waiting,
                                           &immutable, &tracing);
   if (found) {
     *framework =
-        (Framework){object, exchange_in(capsule), buffers, negated, waiting, immutable, tracing};
+        (Framework){object, exchange_in(capsule), buffers, lazy, waiting, immutable, tracing};
   }
   Py_XDECREF(traits);
   Py_XDECREF(object);
@@ -94,14 +94,23 @@ static bool read_tensor(const DlpackTensor *tensor, View *view) {
   return true;
 }
 
+// DLPack tells neither that a view is negated, nor that its address is only an offset from null.
+static bool check_lazy_view(View *view) {
+  PyObject *offset = PyObject_CallMethodObjArgs(view->array, package.storage_offset, NULL);
+  size_t elements = offset ? PyLong_AsSize_t(offset) : 0;
+  Py_XDECREF(offset);
+  if (PyErr_Occurred()) return false;
+  size_t bytes = elements * (size_t)tilert_type_bytes(view->type);
+  if ((uintptr_t)view->address == bytes) view->address = NULL;  // which the launch refuses
+  PyObject *is_negated = PyObject_CallMethodObjArgs(view->array, package.is_neg, NULL);
+  Py_XDECREF(is_negated);
+  return is_negated == Py_False;
+}
+
 static bool try_exchange(View *view) {
   DlpackTensor tensor;
   if (view->framework.exchange->describe(view->array, &tensor) != 0) return false;
-  if (!read_tensor(&tensor, view)) return false;
-  if (!view->framework.has_negated_views) return true;
-  PyObject *is_negated = PyObject_CallMethodObjArgs(view->array, package.is_neg, NULL);
-  Py_XDECREF(is_negated);
-  return is_negated == Py_False;  // which DLPack does not tell
+  return read_tensor(&tensor, view) && (!view->framework.has_lazy_views || check_lazy_view(view));
 }
 
 static tilert_type type_of_format(const char *format, int bits) {

@@ -11,7 +11,7 @@
 typedef struct {
   PyObject *object;  // lasts as long as the process
   const DlpackExchange *exchange;
-  bool has_buffers, has_negated_views, needs_waiting, is_immutable, is_tracing;
+  bool has_buffers, has_lazy_views, needs_waiting, is_immutable, is_tracing;
 } Framework;
 
 typedef struct {

@@ -47,7 +47,7 @@ class View(NamedTuple):
 class Traits(NamedTuple):
     exchange: object = None  # the capsule of DLPack's C functions
     has_buffers: bool = False
-    has_negated_views: bool = False
+    has_lazy_views: bool = False  # PyTorch's, which may be negated or have no memory
     needs_waiting: bool = False  # its stream is out of reach, so a call ends with its kernel
     is_immutable: bool = False
     is_tracing: bool = False  # the array has no memory, and `trace` takes the call

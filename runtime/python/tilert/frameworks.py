@@ -81,7 +81,7 @@ def place_of_tensor(tensor: Any) -> Place:
 class Torch(Framework):
     def traits(self, kind: type) -> Traits:
         """From PyTorch 2.10 on, `view` only explains refusals, and `stream` serves only waits."""
-        return Traits(getattr(kind, "__dlpack_c_exchange_api__", None), has_negated_views=True)
+        return Traits(getattr(kind, "__dlpack_c_exchange_api__", None), has_lazy_views=True)
 
     def place(self, array: Any) -> str | None:
         return place_name(place_of_tensor(array))
