@@ -61,6 +61,14 @@ def test_an_input_that_is_not_dense_is_copied(module, view):
     assert (module.affine(Foreign()) == 2 * view).all()
 
 
+def test_a_field_of_packed_records_is_copied_but_not_written(module):
+    records = np.zeros(X.shape, [("flag", "u1"), ("value", "f4")])
+    records["value"] = X
+    assert (module.affine(records["value"]) == 2 * X).all()
+    with pytest.raises(tilert.RefusedError, match="'y' has strides that are not whole elements"):
+        module.affine(X, records["value"])
+
+
 def test_a_producer_that_says_read_only_is_not_written(module):
     column = pa.array([1, 2], pa.float32())
     assert module.add_into(column, np.ones(2, "f4"))[0].tolist() == [2, 3]

@@ -143,9 +143,11 @@ static bool read_tensor(Call *call, const tilert_parameter *parameter, PyObject 
   if (is_written(parameter)) {
     bool is_writable = view->is_writable && !view->framework.is_immutable;
     if (!is_writable && !ask_for_copy(package.copy_to_write, name, view)) return false;
-  } else if (!parameter->strided && view->rank == parameter->rank && !is_dense(view)) {
+  } else if (view->is_uneven ||
+             (!parameter->strided && view->rank == parameter->rank && !is_dense(view))) {
     if (!ask_for_copy(package.dense_copy, name, view)) return false;
   }
+  if (view->is_uneven) return REFUSE("'%s' has strides that are not whole elements", name);
   call->needs_waiting |= view->framework.needs_waiting;
   *argument = (tilert_argument){.name = name,
                                 .kind = TILERT_TENSOR,

@@ -189,8 +189,9 @@ static bool read_description(const char *name, PyObject *description, View *view
   Py_ssize_t rank = PySequence_Size(shape);
   if (rank < 0 || !check_rank(name, rank)) return false;
   view->rank = (int)rank;
+  view->is_uneven = strides == Py_None;
   return read_integers(shape, view->rank, view->shape) &&
-         read_integers(strides, view->rank, view->strides);
+         (view->is_uneven || read_integers(strides, view->rank, view->strides));
 }
 
 PyObject *ask_about(PyObject *method, const char *name, const View *view) {
@@ -213,6 +214,7 @@ static bool look(const char *name, View *view) {
   if (!find_framework(view->array, &view->framework)) return false;
   if (view->framework.is_tracing) return true;
   view->is_writable = true;
+  view->is_uneven = false;
   if (view->framework.exchange ? try_exchange(view)
                                : view->framework.has_buffers && try_buffer(view)) {
     return true;

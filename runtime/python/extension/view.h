@@ -21,6 +21,7 @@ typedef struct {
   Place place;  // DLPACK_CPU, DLPACK_CUDA or DLPACK_ROCM
   tilert_type type;
   bool is_writable;
+  bool is_uneven;  // its strides are not whole elements, and are left out
   int rank;
   int64_t shape[TILERT_MAX_RANK], strides[TILERT_MAX_RANK];
 } View;

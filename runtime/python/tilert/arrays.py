@@ -39,7 +39,7 @@ class View(NamedTuple):
     address: int
     type: str
     shape: Sequence[int]
-    strides: Sequence[int]  # in elements
+    strides: Sequence[int] | None  # in elements; None if they are not whole ones
     place: Place
     writable: bool = True
 

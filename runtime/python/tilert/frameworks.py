@@ -31,9 +31,8 @@ def view_by_bytes(name: str, array: Any, address: int, place: Place, writable: b
     size = max(dtype.itemsize, 1)
     if not dtype.isnative:
         raise RefusedError(f"'{name}' has the wrong byte order")
-    if any(stride % size for stride, n in zip(strides, shape, strict=True) if n > 1):
-        raise RefusedError(f"'{name}' has strides that are not whole elements")
-    strides = [stride // size for stride in strides]
+    is_uneven = any(stride % size for stride, n in zip(strides, shape, strict=True) if n > 1)
+    strides = None if is_uneven else [stride // size for stride in strides]
     return View(address, type_of_dtype(dtype), shape, strides, place, writable)
 
 
