@@ -63,6 +63,24 @@ def test_lists_shared_arrays_and_widened_results(module, device):
     assert got == {"features": [[1, 2], [3, 4]], "y": [[3, 6], [9, 12]]}
 
 
+def test_a_scalar_may_choose_the_results_type(module, device):
+    got = mapped(module.mark, [ids(1, 2)], device, arguments={"value": 0.5})
+    assert got["y"] == [0.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "words"),
+    [
+        ("mark", {}, "scalar 'value' is missing"),
+        ("mark", {"value": 0.5, "T": "i32"}, "i32, which cannot hold 0.5"),
+        ("gather", {"table": np.ones((2, 2), "f4")}, "'table' has rank 2, but must have rank 1"),
+    ],
+)
+def test_wrong_arguments_are_refused_before_any_batch(module, name, arguments, words):
+    with pytest.raises(tilert.RefusedError, match=words):
+        BatchMap(module[name], ids(1).schema, arguments=arguments)
+
+
 def test_a_column_that_is_changed_is_replaced_and_not_overwritten(module, device):
     batch = pa.record_batch({"x": pa.array([1, 2], "f4"), "y": pa.array([5, 5], "f4")})
     got = mapped(module.add_into, [batch, batch], device, None, {"y": "y"})

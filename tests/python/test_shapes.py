@@ -40,6 +40,13 @@ def test_every_operation_in_an_extent():
             assert [y.shape for y in planned.values()] == [y.shape for y in kernel(x, **values)]
 
 
+@pytest.mark.parametrize("value", [5, -(2**31), 2**31, 2**70, 5.0, np.float32(0.5), True])
+def test_a_scalar_picks_the_type_that_the_runtime_does(module, value):
+    signature, ids = module.mark.code.signature("mark"), np.ones(2, np.int64)
+    planned = plan_results(signature, {"ids": Described("i64", ids.shape)}, {"value": value})
+    assert planned["y"].type == tilert.type_of(module.mark(ids, value))
+
+
 @pytest.mark.parametrize(
     ("name", "tensors", "values", "words"),
     [
@@ -49,6 +56,9 @@ def test_every_operation_in_an_extent():
         ("affine", {"x": ("f32", (2, 2))}, {"T": "bf16"}, "no specialisation has this value of T"),
         ("gather", {"table": ("f32", (2,))}, {}, "tensor 'ids' is missing"),
         ("every", {"x": ("f32", (2,))}, {"R": 1}, "scalar 'period' is missing"),
+        ("every", {"x": ("f32", (2,))}, {"period": 1.5, "R": 1}, "i64, which cannot hold 1.5"),
+        ("every", {"x": ("f32", (2,))}, {"period": 1, "R": 2**63}, "'R' has type i64, which"),
+        ("affine", {"x": ("f32", (2, 2))}, {"factor": True}, "f32, which cannot hold True"),
         ("every", {"x": ("f32", (2,))}, {"period": 1}, "size R does not follow"),
         ("every", {"x": ("f32", (2,))}, {"period": 1, "R": -2}, "'ramp' would have the shape"),
     ],

@@ -21,6 +21,7 @@ from .columns import (
 from .devices import open_device
 from .errors import RefusedError
 from .modules import Kernel
+from .shapes import Described, MismatchError, check_tensor, given_inputs
 from .signatures import Parameter, Signature, Specialisation
 from .staging import Stage
 
@@ -145,18 +146,16 @@ class BatchMap:
     def misfits(
         self, kernel: Specialisation, elements: Mapping[str, Mapping[str, tuple[str, int]]]
     ) -> tuple[list[str], int]:
-        """Why it cannot take these columns, and how many of them it would widen."""
+        """Why it cannot take these arguments and columns, and how many columns it would widen."""
         reasons, widened = [], 0
-        for case in kernel.cases:
-            if case.register < 0 and self.arguments.get(case.name, case.text) != case.text:
-                reasons.append(f"no specialisation has {case.name} = {self.arguments[case.name]}")
+        try:
+            for each in kernel.parameters:
+                if each.role != "scalar" and (shared := self.arguments.get(each.name)) is not None:
+                    check_tensor(each, Described(type_of_dtype(shared.dtype), shared.shape))
+            given_inputs(kernel, self.arguments)
+        except MismatchError as mismatch:
+            reasons.append(mismatch.args[1])
         for each in kernel.parameters:
-            if each.role != "scalar" and each.name in self.arguments:
-                given = type_of_dtype(self.arguments[each.name].dtype)
-                if given != each.type:
-                    reasons.append(
-                        f"'{each.name}' has type {given}, but must have type {each.type}"
-                    )
             for column, (given, _) in elements.get(each.name, {}).items():
                 widened += given != each.type
                 if not holds_exactly(each.type, given):

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .arrays import plain_number
-from .extents import evaluate, quotient, register_of
-from .signatures import Extent, Signature, Specialisation
+from .extents import WIDTHS, evaluate, quotient, register_of, wrapped
+from .signatures import Extent, Parameter, Signature, Specialisation
 
 
 class Described(NamedTuple):
@@ -21,28 +21,50 @@ class MismatchError(Exception):
     """A specialisation does not fit. The arguments are how far it came, and why."""
 
 
+def check_tensor(tensor: Parameter, given: Described, progress: int = 0) -> None:
+    if given.type != tensor.type:
+        reason = f"'{tensor.name}' has type {given.type}, but must have type {tensor.type}"
+        raise MismatchError(progress + 0.3, reason)
+    if len(given.shape) != len(tensor.extents):
+        reason = f"the shape of '{tensor.name}' has rank {len(given.shape)}, but must have rank"
+        raise MismatchError(progress + 0.6, f"{reason} {len(tensor.extents)}")
+
+
 def check_tensors(kernel: Specialisation, tensors: Mapping[str, Described]) -> None:
     for progress, each in enumerate(kernel.parameters):
-        given, rank = tensors.get(each.name), len(each.extents)
+        given = tensors.get(each.name)
         if each.role == "scalar" or (given is None and each.is_result):
             continue
         if (given is None) != ("absent" in each.flags):
             raise MismatchError(progress, f"tensor '{each.name}' is missing")
-        if given and given.type != each.type:
-            reason = f"'{each.name}' has type {given.type}, but must have type {each.type}"
-            raise MismatchError(progress + 0.3, reason)
-        if given and len(given.shape) != rank:
-            reason = f"the shape of '{each.name}' has rank {len(given.shape)}, but must have rank"
-            raise MismatchError(progress + 0.6, f"{reason} {rank}")
+        if given:
+            check_tensor(each, given, progress)
 
 
-def number(name: str, value: Any) -> Any:
-    return value if type(value).__name__.startswith("Sym") else plain_number(name, value)
+def holds(type_name: str, value: Any) -> bool:
+    """A symbol's range is not looked at, since that would add a guard."""
+    kind = type(value).__name__.removeprefix("Sym").lower()
+    if type_name not in WIDTHS:
+        return kind != "bool"
+    return kind != "float" and (not isinstance(value, int) or wrapped(type_name, value) == value)
+
+
+def number(name: str, type_name: str, value: Any, progress: int) -> Any:
+    if not type(value).__name__.startswith("Sym"):
+        value = plain_number(name, value)
+    if not holds(type_name, value):
+        raise MismatchError(progress, f"'{name}' has type {type_name}, which cannot hold {value}")
+    return value
 
 
 def given_inputs(kernel: Specialisation, values: Mapping[str, Any]) -> dict[int, Any]:
+    """The registers of the scalars, and of the sizes that `values` or a `case` gives."""
     progress = len(kernel.parameters)
-    inputs = {at: number(name, values[name]) for name, at in kernel.sizes.items() if name in values}
+    inputs = {
+        at: number(name, "i64", values[name], progress)
+        for name, at in kernel.sizes.items()
+        if name in values
+    }
     scalars = [each for each in kernel.parameters if each.role == "scalar"]
     used = {text for instruction in kernel.program for text in instruction[2:]}
     used |= {str(extent.register) for each in kernel.parameters for extent in each.extents}
@@ -50,8 +72,8 @@ def given_inputs(kernel: Specialisation, values: Mapping[str, Any]) -> dict[int,
     for each in scalars:
         value = values.get(each.name, each.default)
         if value is not None:
-            value = number(each.name, value)  # a symbol is left alone unless it matters
-            inputs[each.register] = (
+            value = number(each.name, each.type, value, progress)
+            inputs[each.register] = (  # a symbol is left alone unless it matters
                 register_of(each.type, value) if str(each.register) in used else 0
             )
     for case in kernel.cases:
