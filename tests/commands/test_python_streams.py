@@ -10,10 +10,13 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import tilert
 from tests.support.build import BUILD, KERNELS, ROOT, compiled
+from tilert.devices import open_device
+from tilert.staging import Stage
 
 
 class Tensor:
@@ -56,7 +59,14 @@ def capture_on_the_current_stream(path):
         tilert.load(path, "cuda:0").argmax(x)
 
 
-def test_a_first_call_is_captured_on_the_frameworks_current_stream():
+def stage_results_as_zeros(path):
+    """The stand-in fills new memory with noise, and no kernel overwrites it."""
+    stage = Stage(tilert.load(path).argmax, open_device("cuda:1"), {})
+    assert stage.run({"x": np.ones((8, 100, 1), "f4")})["index"].tolist() == [[0]] * 8
+    stage.close()
+
+
+def test_a_first_call_is_captured_and_staged_results_start_as_zeros():
     environment = {
         **os.environ,
         "LD_LIBRARY_PATH": str(BUILD / "tests" / "driver"),
@@ -68,3 +78,4 @@ def test_a_first_call_is_captured_on_the_frameworks_current_stream():
 
 if __name__ == "__main__":
     capture_on_the_current_stream(sys.argv[1])
+    stage_results_as_zeros(sys.argv[1])

@@ -40,6 +40,17 @@ def test_a_64_bit_result_is_whole_without_x64(module, run):
     assert (run(lambda x: argmax(-x, 0) + argmax(x, 0))(jnp.asarray(X)) == 2).all()
 
 
+def test_a_64_bit_constant_is_whole_without_x64(module, run):
+    ids = np.int64([0, 2**32])
+    assert run(lambda y: module.mark(ids, 0.5, y))(jnp.ones(2)).tolist() == [1, 0.5]
+
+
+def test_results_start_as_zeros(module, run):
+    with jax.enable_x64(True):
+        marks = run(lambda ids: module.mark(ids - 1, 3) + module.mark(1 - ids, 4))
+        assert marks(jnp.arange(300) % 3).tolist() == [4, 0, 3] * 100
+
+
 def test_bits_and_empty_arrays(module, run):
     bits = run(lambda x: module.affine(tilert.Bits(x, "bf16")))(jnp.uint16([[0x3F80]]))
     assert bits.tolist() == [[2]]

@@ -125,6 +125,19 @@ static PyObject *copy(PyObject *self, PyObject *arguments) {
   return none_unless_failed(status);
 }
 
+static PyObject *zero(PyObject *self, PyObject *arguments) {
+  (void)self;
+  tilert_stream *stream;
+  void *memory;
+  Py_ssize_t bytes;
+  tilert_status status;
+  if (!PyArg_ParseTuple(arguments, "O&O&n", to_handle, &stream, to_handle, &memory, &bytes)) {
+    return NULL;
+  }
+  WITHOUT_GIL(status = tilert_zero(stream, memory, (size_t)bytes));
+  return none_unless_failed(status);
+}
+
 static PyObject *load_module(PyObject *self, PyObject *arguments) {
   (void)self;
   tilert_device *device;
@@ -154,6 +167,7 @@ static PyMethodDef functions[] = {
     {"allocate", allocate, METH_VARARGS, "(device, bytes) -> address"},
     {"free", free_memory, METH_VARARGS, "(device, address)"},
     {"copy", copy, METH_VARARGS, "(stream, to, from, bytes)"},
+    {"zero", zero, METH_VARARGS, "(stream, address, bytes)"},
     {"load_module", load_module, METH_VARARGS, "(device, contents) -> module"},
     {"unload_module", unload_module, METH_O, "(module)"},
     {0},

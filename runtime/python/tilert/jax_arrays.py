@@ -86,14 +86,11 @@ class TracedJax(Framework):
         tensors = {each.name: given.pop(each.name) for each in kernel.tensors if each.name in given}
         described = {key: Described(type_of(x), unwrapped(x).shape) for key, x in tensors.items()}
         planned = plan_results(kernel, described, given)
-        written = [each.name for each in kernel.written if each.name in tensors | planned]
-        shapes = [
-            jax.ShapeDtypeStruct(planned[key].shape, DTYPES[planned[key].type])
-            if key in planned
-            else jax.ShapeDtypeStruct(described[key].shape, unwrapped(tensors[key]).dtype)
-            for key in written
-        ]
-        names = list(tensors)
+        with jax.enable_x64(True):  # or NumPy's 64-bit arrays would be narrowed
+            arrays = {key: jax.numpy.asarray(unwrapped(x)) for key, x in tensors.items()}
+            arrays |= {key: jax.numpy.zeros(x.shape, DTYPES[x.type]) for key, x in planned.items()}
+        names = list(arrays)
+        written = [each.name for each in kernel.written if each.name in arrays]
         carried = {key: value.type for key, value in tensors.items() if isinstance(value, Bits)}
 
         def launch(context: Any, results: list[Any], *operands: Any) -> None:
@@ -103,17 +100,15 @@ class TracedJax(Framework):
                 arguments[key] = Bits(array, carried[key]) if key in carried else array
             launcher(**arguments)
 
-        in_place = {names.index(key): n for n, key in enumerate(written) if key in tensors}
         callback = importlib.import_module("jax.experimental.buffer_callback").buffer_callback(
             launch,
-            shapes,
+            [jax.ShapeDtypeStruct(arrays[key].shape, arrays[key].dtype) for key in written],
             has_side_effect=not written,
             vmap_method="sequential",
-            input_output_aliases=in_place,
+            input_output_aliases={names.index(key): n for n, key in enumerate(written)},
         )
-        operands = [jax.numpy.asarray(unwrapped(value)) for value in tensors.values()]
         with jax.enable_x64(True):
-            results = callback(*operands)
+            results = callback(*arrays.values())
         return tuple(results) if len(results) > 1 else results[0] if results else None
 
 

@@ -13,6 +13,10 @@ from .modules import Kernel
 from .shapes import Described, plan_results
 
 
+def bytes_of(tensor: Described) -> int:
+    return math.prod(tensor.shape) * int(np.dtype(stored_dtype(tensor.type)).itemsize)
+
+
 class Stage:
     """Keeps each parameter's memory on the GPU from launch to launch, until it is closed."""
 
@@ -27,7 +31,7 @@ class Stage:
             extension().free(self.device.handle, self.blocks.popitem()[1][0])
 
     def place(self, name: str, tensor: Described) -> View:
-        size = math.prod(tensor.shape) * np.dtype(stored_dtype(tensor.type)).itemsize
+        size = bytes_of(tensor)
         if size > self.blocks.get(name, (0, -1))[1]:
             extension().free(self.device.handle, self.blocks.pop(name, (0, 0))[0])
             self.blocks[name] = extension().allocate(self.device.handle, size), size
@@ -40,6 +44,12 @@ class Stage:
         """`array` is dense, and must last until the stream has been waited for."""
         view = self.place(name, Described(type_of_dtype(array.dtype), array.shape))
         extension().copy(self.device.stream(0), view.address, array.ctypes.data, array.nbytes)
+        return view
+
+    def zeros(self, name: str, tensor: Described) -> View:
+        """As on the host, so that what the kernel leaves unwritten is not the last launch's."""
+        view = self.place(name, tensor)
+        extension().zero(self.device.stream(0), view.address, bytes_of(tensor))
         return view
 
     def download(self, view: View) -> Any:
@@ -67,7 +77,7 @@ class Stage:
             views = self.resident | {name: self.upload(name, x) for name, x in tensors.items()}
             described = {name: Described(view.type, view.shape) for name, view in views.items()}
             for name, result in plan_results(self.signature, described, self.constants).items():
-                views[name] = self.place(name, result)
+                views[name] = self.zeros(name, result)
             results = self.launch({**self.constants, **views})
             downloaded = {name: self.download(view) for name, view in results.items()}
         finally:
