@@ -52,19 +52,40 @@ def test_the_report_of_each_partition_and_of_all_equals_spark_sqls(spark):
 
 
 def test_columns_pass_through_and_a_null_is_refused_by_name(spark, module):
-    frame = spark.sql(
-        "SELECT * FROM VALUES (DATE'2020-01-02', 2, array(1Y)), (NULL, NULL, NULL) t(`a.b`, ids, c)"
-    )
+    rows = "(TIMESTAMP'2020-01-02 03:04', 2, array(1Y)), (NULL, NULL, NULL)"
+    frame = spark.sql(f"SELECT * FROM VALUES {rows} t(`a.b`, ids, c)")
+    moment = datetime.datetime(2020, 1, 2, 3, 4)
     table = {"table": np.float32([10, 20, 30])}
     got = tile_spark.map_kernel(frame, module.gather, arguments=table, nulls="propagate")
     assert got.dtypes == [*frame.dtypes, ("y", "float")]
-    assert got.collect() == [(datetime.date(2020, 1, 2), 2, [1], 30), (None,) * 4]
+    assert got.collect() == [(moment, 2, [1], 30), (None,) * 4]
     with pytest.raises(Exception, match="RefusedError: column 'ids' has a null"):
         tile_spark.map_kernel(frame, module.gather, arguments=table).collect()
     with pytest.raises(tilert.RefusedError, match="sum_by makes a column 'count'"):
         tile_spark.map_kernel(
             frame, module.gather, None, {"y": "count"}, arguments=table, sum_by=[]
         )
+
+
+def test_a_timestamp_is_a_key_and_a_column_that_is_not_used_has_any_type(spark, module):
+    others = "array(id) AS list", "make_interval(1, 2, 3) AS span"
+    frame = spark.range(3, numPartitions=1).selectExpr(
+        "id AS ids", "timestamp_seconds(id DIV 2) AS time", *others
+    )
+
+    def summed(*keys, **inputs):
+        return tile_spark.map_kernel(
+            frame, module.mark, inputs, arguments={"value": 5}, sum_by=keys
+        )
+
+    got = summed("time").selectExpr("unix_seconds(time)", "y", "count").collect()
+    assert sorted(got) == [(0, 5, 2), (1, 5, 1)]
+    with pytest.raises(
+        tilert.RefusedError, match="cannot group by column 'list', of array<bigint>"
+    ):
+        summed("list")
+    with pytest.raises(tilert.RefusedError, match="column 'time' has type timestamp; cast"):
+        summed(ids="time")
 
 
 def test_the_device_is_the_tasks(monkeypatch):

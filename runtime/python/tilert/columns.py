@@ -15,6 +15,7 @@ from .errors import RefusedError
 WIDENED = {"u8": "i16", "u16": "i32", "u32": "i64", "f16": "f32"}
 COLUMN_TYPES = ("bool", "i8", "i16", "i32", "i64", "f32", "f64")
 LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+TYPE_NAME = b"tilert.type"  # in a field's metadata: what messages call its type
 
 
 def is_list(kind: Any) -> bool:
@@ -27,7 +28,8 @@ def element_of(field: Any) -> tuple[str, int]:
     while is_list(kind):
         kind, depth = kind.value_type, depth + 1
     if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
-        raise RefusedError(f"column '{field.name}' has type {field.type}; cast it to a number")
+        shown = (field.metadata or {}).get(TYPE_NAME, b"").decode() or field.type
+        raise RefusedError(f"column '{field.name}' has type {shown}; cast it to a number")
     return TYPE_OF_DTYPE[np.dtype(kind.to_pandas_dtype()).name], depth
 
 

@@ -6,17 +6,19 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import TaskContext
-from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql import DataFrame, types
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 
 from .batches import BatchMap, Columns, listed
+from .columns import TYPE_NAME
 from .errors import Error, RefusedError
 from .library import extension
 from .modules import Kernel
 from .sums import COUNT, schema_of_sums, sum_batches
 
 PARTITION = "partition"
+NUMBERS = (types.BooleanType, types.IntegralType, types.FloatType, types.DoubleType)
+NO_KEYS = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType)
 
 
 def device_of_task(task: TaskContext) -> str:
@@ -41,6 +43,16 @@ def quoted(name: str) -> str:
     return f"`{name.replace('`', '``')}`"
 
 
+def arrow_field(field: types.StructField) -> Any:
+    """Only numbers get their Arrow type. Another's may depend on the session, or not exist."""
+    element = field.dataType
+    while isinstance(element, types.ArrayType):
+        element = element.elementType
+    if isinstance(element, NUMBERS):
+        return pa.field(field.name, to_arrow_type(field.dataType))
+    return pa.field(field.name, pa.null(), metadata={TYPE_NAME: field.dataType.simpleString()})
+
+
 def map_kernel(
     frame: DataFrame,
     kernel: Kernel,
@@ -63,13 +75,18 @@ def map_kernel(
     if sum_by is not None and keep is not None:
         raise RefusedError("with sum_by, the columns that are kept are its own")
     keys = None if sum_by is None else listed(sum_by)
-    schema = to_arrow_schema(frame.schema)
+    schema = pa.schema(map(arrow_field, frame.schema))
     kept = keep if keys is None else keys
     mapped = BatchMap(kernel, schema, inputs, outputs, arguments=arguments, nulls=nulls, keep=kept)
     made = mapped.schema
     if keys is not None:
         if clash := {PARTITION, COUNT} & set(made.names):
             raise RefusedError(f"sum_by makes a column '{min(clash)}'; rename the other")
+        for key in keys:
+            if isinstance(kind := frame.schema[key].dataType, NO_KEYS):
+                raise RefusedError(
+                    f"sum_by cannot group by column '{key}', of {kind.simpleString()}"
+                )
         sums = schema_of_sums(made, keys)
         made = sums.insert(0, pa.field(PARTITION, pa.int32()))
 
@@ -94,4 +111,4 @@ def map_kernel(
     ]
     # mapInArrow cannot take a column with a dot in its name.
     numbered = frame.select(*(frame[quoted(name)].alias(f"_{n}") for n, name in enumerate(needed)))
-    return numbered.mapInArrow(map_partition, StructType(fields))
+    return numbered.mapInArrow(map_partition, types.StructType(fields))

@@ -46,11 +46,13 @@ def grouped(table: Any, keys: Sequence[str], schema: Any, count: tuple[Any, str]
     )
     groups = table.group_by(list(keys), use_threads=False)
     sums = groups.aggregate([*((name, "sum") for name in summed), count])  # the keys come first
-    return pa.table(list(map(narrowed, sums.columns, schema)), schema.names)
+    totals = map(narrowed, sums.columns[len(keys) :], list(schema)[len(keys) :])
+    return pa.table([*sums.columns[: len(keys)], *totals], schema.names)
 
 
 def sum_batches(batches: Iterable[Any], keys: Sequence[str], schema: Any) -> Any:
-    """A table, or None if there was no row. `schema` is from `schema_of_sums`."""
+    """A table, or None if there was no row. `schema` is from `schema_of_sums`, but the keys keep
+    the batches' own types."""
     waiting: list[Any] = []
     total, rows = None, 0
 
