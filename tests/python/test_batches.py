@@ -101,6 +101,12 @@ def test_nulls_are_filled_dropped_or_propagated(module, device, nulls, names, re
     assert got["name"] == list(names) and got["y"] == results
 
 
+@pytest.mark.parametrize(("kind", "fill"), [("bool", -1), ("u1", -1), ("u1", 256), ("i4", b"1")])
+def test_a_number_for_nulls_must_fit_the_columns_own_type(module, kind, fill):
+    with pytest.raises(tilert.RefusedError, match="for the nulls of column 'ids'"):
+        BatchMap(module.gather, pa.schema({"ids": kind}), arguments=TABLE, nulls=fill)
+
+
 def test_nulls_in_lists(module):
     batch = pa.record_batch({"x": pa.array([[1, None], None, [3, 4]], FLOATS)})
     assert mapped(module.affine, [batch], nulls="propagate")["y"] == [None, None, [6, 8]]

@@ -175,10 +175,12 @@ class BatchMap:
             if isinstance(choice, str) and choice in POLICIES:
                 policies[name] = choice
                 continue
-            kind = column_type(name, element_of(schema.field(name))[0], 0)
+            kind = element_of(schema.field(name))[0]
             fills[name] = number_as(choice, kind)
             if fills[name] is None:
-                reason = f"takes a {kind} or one of {', '.join(POLICIES)}, not {choice!r}"
+                reason = (
+                    f"takes a number of type {kind} or one of {', '.join(POLICIES)}, not {choice!r}"
+                )
                 raise RefusedError(f"for the nulls of column '{name}', nulls {reason}")
         return policies, fills
 

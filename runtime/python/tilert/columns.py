@@ -49,12 +49,13 @@ def column_type(name: str, type_name: str, depth: int) -> Any:
     return kind
 
 
-def number_as(number: Any, kind: Any) -> Any:
+def number_as(number: Any, type_name: str) -> Any:
     """An Arrow scalar, or None if it is no number that the type holds."""
-    if number is None or isinstance(number, str):
+    is_number = isinstance(number, int | float | np.number | np.bool_)
+    if not is_number or (type_name == "bool" and number not in (0, 1)):
         return None
     try:
-        return pa.scalar(number).cast(kind)
+        return pa.scalar(number).cast(pa.from_numpy_dtype(np.dtype(DTYPES[type_name])))
     except (pa.ArrowException, OverflowError):
         return None
 
