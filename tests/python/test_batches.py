@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tilert
+from tests.python import modules
 from tests.support.build import KERNELS
 from tests.support.devices import GPU, devices
 
@@ -113,6 +114,12 @@ def test_nulls_in_lists(module):
     assert mapped(module.affine, [batch[:1]], nulls=5)["y"] == [[2, 10]]
     with pytest.raises(tilert.RefusedError, match="column 'x' has a null list"):
         mapped(module.affine, [batch], nulls=5)
+
+
+def test_a_module_that_was_loaded_for_auto_runs_on_the_tasks_device():
+    kernel = tilert.load(modules.OWN, "auto").gather
+    with pytest.raises(tilert.RefusedError, match="unknown device 'abacus'"):
+        mapped(kernel, [ids(0)], "abacus", arguments=TABLE)
 
 
 def test_a_fault_ends_the_task(module, device):

@@ -42,9 +42,9 @@ def field_named(schema: Any, name: str) -> Any:
 
 
 def unpinned(kernel: Kernel) -> Kernel:
-    """The GPU on which the driver loaded a module is not the task's."""
+    """The GPU on which the driver loaded a module is not the task's, nor is what "auto" finds."""
     code = kernel.code
-    if code.device is None or open_device(code.device).is_host:
+    if code.device is None or (code.device != "auto" and open_device(code.device).is_host):
         return kernel
     free = Code(code.path, code.contents, None)
     free.compiled = dict(code.compiled)
