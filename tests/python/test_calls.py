@@ -12,6 +12,7 @@ import pytest
 
 import tilert
 from tests.support.build import ROOT, run
+from tilert.batches import BatchMap
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 
@@ -74,6 +75,18 @@ def test_a_producer_that_says_read_only_is_not_written(module):
     assert module.add_into(column, np.ones(2, "f4"))[0].tolist() == [2, 3]
     with pytest.raises(tilert.RefusedError, match="'y' is written, but is a read-only array"):
         module.add_into(np.ones(2, "f4"), column)
+
+
+def test_a_slip_is_a_type_error_that_names_it(module):
+    for slip, words in [
+        (lambda: tilert.load("any.tile", includes="folder"), "takes a list of folders"),
+        (lambda: BatchMap(module, pa.schema([])), "must be a kernel"),
+        (lambda: list(module), "not iterable"),
+        (lambda: tilert.type_of([1]), "must be an array, not list"),
+    ]:
+        with pytest.raises(TypeError, match=words):
+            slip()
+    assert module.affine.pinned(np.int64(0)) == module.affine.pinned(0)
 
 
 def test_too_many_axes_are_refused(module):

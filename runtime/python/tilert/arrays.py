@@ -57,6 +57,11 @@ def unwrapped(value: Any) -> Any:
     return value.array if isinstance(value, Bits) else value
 
 
+def one_or_all(results: Sequence[Any]) -> Any:
+    """As a call returns them."""
+    return tuple(results) if len(results) > 1 else results[0] if results else None
+
+
 def place_name(place: Place) -> str | None:
     backend = BACKENDS.get(place[0])
     return f"{backend}:{place[1]}" if backend in LEGACY_STREAMS else backend
@@ -75,6 +80,8 @@ def type_of_dtype(dtype: object) -> str:
 
 def type_of(value: Any) -> str:
     """Tile's name for the type of an array's elements, such as "f32"."""
+    if not isinstance(value, Bits) and not hasattr(value, "dtype"):
+        raise TypeError(f"a tensor must be an array, not {type(value).__name__}")
     name = value.type if isinstance(value, Bits) else type_of_dtype(value.dtype)
     if name not in DTYPES:
         raise RefusedError(f"no tensor has type {name}")

@@ -20,7 +20,7 @@ from .columns import (
 )
 from .devices import open_device
 from .errors import RefusedError
-from .modules import Kernel
+from .modules import Kernel, signature_of
 from .shapes import Described, MismatchError, check_tensor, given_inputs
 from .signatures import Parameter, Signature, Specialisation
 from .staging import Stage
@@ -69,7 +69,7 @@ class BatchMap:
         nulls: Mapping[str, Any] | Any = "refuse",
         keep: Sequence[str] | None = None,
     ) -> None:
-        signature = kernel.code.signature(kernel.name)
+        signature = signature_of(kernel)
         self.kernel = unpinned(kernel)
         self.arguments = {key: x for key, x in (arguments or {}).items() if x is not None}
         self.inputs, self.outputs = dict(inputs or {}), dict(outputs or {})

@@ -8,7 +8,7 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .arrays import DTYPES, Bits, Framework, Traits, place_name, type_of, unwrapped
+from .arrays import DTYPES, Bits, Framework, Traits, one_or_all, place_name, type_of, unwrapped
 from .errors import RefusedError
 from .shapes import Described, plan_results
 
@@ -108,8 +108,7 @@ class TracedJax(Framework):
             input_output_aliases={names.index(key): n for n, key in enumerate(written)},
         )
         with jax.enable_x64(True):
-            results = callback(*arrays.values())
-        return tuple(results) if len(results) > 1 else results[0] if results else None
+            return one_or_all(callback(*arrays.values()))
 
 
 JAX, TRACED_JAX, XLA = Jax(), TracedJax(), Xla()

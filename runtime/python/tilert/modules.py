@@ -1,5 +1,6 @@
 """Modules and their kernels."""
 
+import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from .code import Code
 from .devices import open_device
 from .errors import RefusedError
 from .library import extension
+from .signatures import Signature
 from .sources import Source, read_files
 
 BEST = -1
@@ -67,14 +69,22 @@ class Kernel:
 
     def pinned(self, configuration: Configuration | int) -> "Kernel":
         """This kernel, always in that configuration."""
-        index = configuration if isinstance(configuration, int) else configuration.index
+        index = configuration.index if isinstance(configuration, Configuration) else configuration
         if not 0 <= index < 2**31:
             raise RefusedError(f"there is no configuration {index}")
-        return Kernel(self.code, self.name, index)
+        return Kernel(self.code, self.name, operator.index(index))
+
+
+def signature_of(kernel: Kernel) -> Signature:
+    if not isinstance(kernel, Kernel):
+        raise TypeError(f"'kernel' must be a kernel, such as load(path).NAME, not {kernel!r}")
+    return kernel.code.signature(kernel.name)
 
 
 class Module:
     """A file whose kernels are its attributes and items. It loads on a device at first use."""
+
+    __iter__ = None  # or Python would ask for items 0, 1, ...
 
     def __init__(self, code: Code) -> None:
         self._code = code
@@ -109,6 +119,8 @@ def load(
     Kernels run where their tensors are. For host arrays `device` may choose "ref" or "sim:sm_80"
     in place of "cpu". `defines` and `includes` are tilec's -D and -I.
     """
+    if isinstance(includes, str | os.PathLike):
+        raise TypeError("'includes' takes a list of folders")
     pins = tuple(
         f"{name}={str(value).lower() if isinstance(value, bool) else value}"
         for name, value in (defines or {}).items()

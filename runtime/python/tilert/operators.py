@@ -3,8 +3,8 @@
 import importlib
 from typing import Any
 
-from .arrays import DTYPES, type_of_dtype
-from .modules import Kernel
+from .arrays import DTYPES, one_or_all, type_of_dtype
+from .modules import Kernel, signature_of
 from .shapes import Described, plan_results
 from .signatures import Signature
 
@@ -38,21 +38,17 @@ def schema_of(signature: Signature) -> str:
     return f"({', '.join([*arguments, '*', *named] if named else arguments)}) -> {returned}"
 
 
-def one_or_all(results: list[Any]) -> Any:
-    return tuple(results) if len(results) > 1 else results[0] if results else None
-
-
 def torch_operator(name: str, kernel: Kernel) -> Any:
     """Registers `kernel` as `torch.ops.NAMESPACE.NAME`, where `name` is "NAMESPACE::NAME".
 
     The operator takes the kernel's parameters but for its `out` tensors, which it returns. This
     gives what `torch.library.custom_op` does, so a derivative can be registered on it.
     """
-    torch, signature = importlib.import_module("torch"), kernel.code.signature(kernel.name)
+    torch, signature = importlib.import_module("torch"), signature_of(kernel)
     if not any(each.role in ("in", "inout") and not each.is_optional for each in signature.tensors):
         raise signature.refusal("an operator needs an input tensor, to tell it its device")
     taken = [each.name for each in signature.parameters if not each.is_result]
-    writable = signature.written
+    results = [each.name for each in signature.parameters if each.is_result]
 
     def by_name(positional: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
         given = dict(zip(taken, positional, strict=False)) | keywords
@@ -60,12 +56,8 @@ def torch_operator(name: str, kernel: Kernel) -> Any:
 
     def launch(*positional: Any, **keywords: Any) -> Any:
         given = by_name(positional, keywords)
-        returned = kernel(**given)
-        written = [each for each in writable if each.is_result or each.name in given]
-        if len(written) == 1:
-            return returned if written[0].is_result else None
-        pairs = zip(written, returned or (), strict=True)
-        return one_or_all([tensor for each, tensor in pairs if each.is_result])
+        written = signature.returned_by_name(given, kernel(**given))
+        return one_or_all([written[name] for name in results])
 
     def describe(*positional: Any, **keywords: Any) -> Any:
         given = by_name(positional, keywords)
@@ -82,7 +74,7 @@ def torch_operator(name: str, kernel: Kernel) -> Any:
             ]
         )
 
-    changed = [each.name for each in writable if not each.is_result]
+    changed = [each.name for each in signature.written if not each.is_result]
     operator = torch.library.custom_op(
         name, launch, mutates_args=changed, schema=schema_of(signature)
     )

@@ -3,7 +3,7 @@ a tracing compiler, or Spark's driver. docs/manifest.md has the format."""
 
 import re
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -78,6 +78,11 @@ class Signature:
         """Of a call that the launcher has found to be well formed."""
         given = dict(zip((each.name for each in self.parameters), positional, strict=False))
         return {key: value for key, value in (given | dict(keywords)).items() if value is not None}
+
+    def returned_by_name(self, given: Container[str], returned: Any) -> dict[str, Any]:
+        """Names what a call with these arguments returned."""
+        names = [each.name for each in self.written if each.is_result or each.name in given]
+        return dict(zip(names, [returned] if len(names) == 1 else returned or (), strict=True))
 
     def refusal(self, reason: str) -> RefusedError:
         return RefusedError(f"kernel '{self.name}': {reason}")

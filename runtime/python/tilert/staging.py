@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import CUDA, ROCM, View, ordinal_of, stored_dtype, type_of_dtype
 from .devices import Device
 from .library import extension
-from .modules import Kernel
+from .modules import Kernel, signature_of
 from .shapes import Described, plan_results
 
 
@@ -22,7 +22,7 @@ class Stage:
 
     def __init__(self, kernel: Kernel, device: Device, constants: Mapping[str, Any]) -> None:
         self.kernel, self.device, self.constants = kernel, device, constants
-        self.signature = kernel.code.signature(kernel.name)
+        self.signature = signature_of(kernel)
         self.blocks: dict[str, tuple[int, int]] = {}  # address and bytes
         self.resident: dict[str, View] = {}  # the constants that are arrays
 
@@ -58,11 +58,7 @@ class Stage:
         return array
 
     def launch(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        names = [
-            each.name for each in self.signature.written if each.is_result or each.name in arguments
-        ]
-        returned = self.kernel(**arguments)
-        return dict(zip(names, [returned] if len(names) == 1 else returned, strict=True))
+        return self.signature.returned_by_name(arguments, self.kernel(**arguments))
 
     def run(self, tensors: Mapping[str, Any]) -> dict[str, Any]:
         """Gives each written tensor. Those in `tensors`, which are dense, stay as they are."""
