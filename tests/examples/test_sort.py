@@ -27,6 +27,19 @@ def test_the_kernel_agrees_with_numpy(device, order):
     assert np.array_equal(data, expected)
 
 
+@pytest.mark.parametrize("teeth", [2, 4, 100])
+def test_a_sawtooth_takes_few_generations(tmp_path, monkeypatch, teeth):
+    count, files = 20000, (tmp_path / "data.npy", tmp_path / "sorted.npy")
+    np.save(files[0], numbers := np.arange(count, dtype=np.int32) % (count // teeth))
+    np.save(files[1], np.sort(numbers))
+    monkeypatch.setenv("TILERT_TRACE", str(tmp_path / "trace.json"))
+    module = compiled(SOURCE, "--arch", "cpu", suffix=".so")
+    given = (f"data={files[0]}", "lo=0", f"hi={count}", "--expect", f"data={files[1]}")
+    assert run(TILERUN, "run", module, "--device", "cpu", *given).returncode == 0
+    events = json.loads((tmp_path / "trace.json").read_text())
+    assert sum(event["cat"] == "stage" for event in events) < 400
+
+
 def test_a_generation_of_children_is_one_launch(tmp_path, monkeypatch):
     monkeypatch.setenv("TILERT_TRACE", str(tmp_path / "trace.json"))
     numbers = ("N=100000", "lo=0", "hi=100000", "data=randint:0:1000000")
