@@ -69,6 +69,18 @@ def saved(mode, **options):
     return lambda path: Image.open(PHOTO).convert(mode).save(path, **options)
 
 
+def jpeg():
+    return cv2.imencode(".jpg", photo())[1].tobytes()
+
+
+def jpeg_with(old, new):
+    def write(path):
+        assert old in jpeg()
+        path.write_bytes(jpeg().replace(old, new))
+
+    return write
+
+
 KINDS = {
     "grey.png": saved("L"),
     "bits.png": saved("1"),
@@ -78,6 +90,9 @@ KINDS = {
     "interlaced.png": lambda path: path.write_bytes(grey_png(2, 2, b"\0a\0b\0cd", True)),
     "grey.jpg": saved("L"),
     "progressive.jpg": saved("RGB", progressive=True),
+    "padded.jpg": jpeg_with(b"\xff\xd9", bytes(40) + b"\xff\xd9"),
+    "version.jpg": jpeg_with(b"JFIF\0\1", b"JFIF\0\2"),
+    "scan.jpg": jpeg_with(b"\3\x11\0\x3f\0", b"\3\x11\0\0\0"),
     "misnamed.png": saved("RGB", format="JPEG"),
 }
 
@@ -87,10 +102,6 @@ def test_each_kind_of_file_is_read_as_by_opencv(name, output):
     KINDS[name](source := output.with_name(name))
     succeed("prepare_image", source, output, "--device", "cpu")
     np.testing.assert_array_equal(read(output)[..., ::-1], cv2.imread(str(source)))
-
-
-def jpeg():
-    return cv2.imencode(".jpg", photo())[1].tobytes()
 
 
 BAD_FILES = {
@@ -183,12 +194,12 @@ def test_clusters_are_listed_and_drawn(output, real_device):
     ("text", "printed"),
     [
         ("", "points: 0, clusters: 0, noise: 0"),
-        ("1,1\n" * 5, "points: 5, clusters: 1, noise: 0"),
+        ("\ufeff" + "1,1\n" * 5, "points: 5, clusters: 1, noise: 0"),
         ("# x y\r\n1 2\r\n\r\n 1e308 , -1e308\n-1e308\t1e308", "points: 3, clusters: 0, noise: 3"),
     ],
 )
 def test_awkward_lists_of_points_are_taken(text, printed, output, real_device):
-    (source := output.with_name("points")).write_text(text)
+    (source := output.with_name("points")).write_text(text, "utf-8")
     options = ["--radius", "1", "--device", real_device]
     assert succeed("cluster_points", source, output, *options) == printed + "\n"
     assert read(output).any() == bool(text)

@@ -33,6 +33,8 @@ static Points read_points(const char *path) {
   char *line = NULL;
   size_t line_room = 0, room = 0, number = 1;
   for (ssize_t length; (length = getline(&line, &line_room, file)) > 0; number++) {
+    if (number == 1 && strncmp(line, "\xef\xbb\xbf", 3) == 0)  // as spreadsheets start UTF-8
+      memmove(line, line + 3, (length -= 3) + 1);
     if (*line == '#' || strspn(line, " \t\r\n") == (size_t)length) continue;
     if (points.count == room) {
       room = 2 * room + 1024;

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <jpeglib.h>
 #include <png.h>
+// After jpeglib.h, whose settings decide how the messages are numbered.
+#include <jerror.h>
 
 static size_t row_bytes(Picture picture) { return (size_t)picture.width * picture.channels; }
 static size_t picture_bytes(Picture picture) { return row_bytes(picture) * picture.height; }
@@ -60,9 +62,13 @@ static void on_jpeg_error(struct jpeg_common_struct *decoder) {
   fail("cannot decode '%s' as JPEG: %s", (char *)decoder->client_data, message);
 }
 
-// After a warning libjpeg would make up the pixels that are missing.
+// Some warnings are about the slips of cameras and editors. After any other, libjpeg would make up
+// the pixels that are missing.
 static void on_jpeg_message(struct jpeg_common_struct *decoder, int level) {
-  if (level < 0) on_jpeg_error(decoder);
+  int code = decoder->err->msg_code;
+  bool is_slip = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
+                 code == JWRN_NOT_SEQUENTIAL || code == JWRN_ADOBE_XFORM;
+  if (level < 0 && !is_slip) on_jpeg_error(decoder);
 }
 
 static Picture decode_jpeg(FILE *file, const char *path) {

@@ -12,7 +12,7 @@ typedef struct {
 } Picture;
 
 Picture new_picture(tilert_stream *stream, int width, int height, int channels);
-// As OpenCV's imread, it gives blue, green and red bytes, whatever the file holds.
+// As OpenCV's imread, it gives blue, green and red bytes, whatever the file holds but CMYK.
 Picture read_picture(tilert_stream *stream, const char *path);
 // Takes grey bytes, or red, green and blue.
 void write_picture(tilert_stream *stream, const char *path, Picture picture);
