@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -97,6 +98,13 @@ def test_a_bad_file_is_named(tmp_path, name, damage, words):
     damage(folder / f"{name}.npy")
     done = run(PROGRAM, folder, "--device", "cpu")
     assert done.returncode == 1 and f"{name}.npy: " in done.stderr and words in done.stderr
+
+
+def test_output_that_cannot_be_written_is_an_error():
+    with open("/dev/full", "w") as full:
+        command = [PROGRAM, MNIST, "--device", "cpu"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and "standard output: No space" in done.stderr
 
 
 @pytest.mark.parametrize("arguments", [(), (MNIST, "--batch", "0"), (MNIST, "--time", "x")])

@@ -93,8 +93,8 @@ def test_it_finds_every_gpu_and_names_those_it_has_no_code_for():
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        ("--steps many", 2, "'many' is no number"),
-        ("cpu=0", 2, "'0' is no number from 1"),
+        ("--steps many", 2, "--steps takes a number from 0 to 1073741824, not 'many'"),
+        ("cpu=0", 2, "a share takes a number from 1"),
         ("--side 1 cpu cpu", 2, "2 devices need a side"),
         ("--fast", 2, "usage:"),
         ("abacus", 1, "abacus"),
@@ -103,4 +103,4 @@ def test_it_finds_every_gpu_and_names_those_it_has_no_code_for():
 )
 def test_a_wrong_command_line_is_explained(arguments, status, message):
     done = simulation(*arguments.split())
-    assert done.returncode == status and message in done.stderr
+    assert done.returncode == status and message in done.stderr and not done.stdout

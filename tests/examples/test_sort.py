@@ -16,6 +16,12 @@ def test_the_program_agrees_with_qsort(arguments):
     assert "and agrees" in run(BUILD / "examples/sort", *arguments).stdout
 
 
+@pytest.mark.parametrize(("words", "status"), [("--help", 0), ("0", 2), ("9 9 9", 2)])
+def test_a_command_line_that_is_not_counts_is_answered(words, status):
+    done = run(BUILD / "examples/sort", *words.split())
+    assert done.returncode == status and "COUNT" in done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("device", ["cpu", "sim:sm_80"])
 @pytest.mark.parametrize("order", ["random", "sorted", "reversed", "equal"])
 def test_the_kernel_agrees_with_numpy(device, order):

@@ -22,14 +22,6 @@ typedef struct {
   bool is_f16, prints_logits;
 } Options;
 
-static long parse_count(const char *option) {
-  char *end;
-  long count = strtol(optarg, &end, 10);
-  if (*end || count < 1 || count > MOST)
-    errx(2, "--%s takes a number from 1 to %d, and not '%s'", option, MOST, optarg);
-  return count;
-}
-
 static Options parse_options(int count, char **arguments) {
   static const struct option known[] = {{"f16", no_argument, NULL, 'f'},
                                         {"batch", required_argument, NULL, 'b'},
@@ -42,10 +34,10 @@ static Options parse_options(int count, char **arguments) {
   for (int option; (option = getopt_long(count, arguments, "", known, NULL)) != -1;) {
     switch (option) {
       case 'f': options.is_f16 = true; break;
-      case 'b': options.batch = parse_count("batch"); break;
+      case 'b': options.batch = read_count("--batch", optarg, 1, MOST); break;
       case 'd': options.device = optarg; break;
       case 'l': options.prints_logits = true; break;
-      case 't': options.timed_runs = parse_count("time"); break;
+      case 't': options.timed_runs = read_count("--time", optarg, 1, MOST); break;
       case 'h': fputs(usage, stdout); exit(0);
       default: fputs(usage, stderr); exit(2);
     }
@@ -150,10 +142,7 @@ int main(int argument_count, char **arguments) {
   long count = 0;
   uint8_t *pixels = read_npy(options.folder, "images", "|u1", &count, " 28, 28", PIXELS);
   uint8_t *labels = read_npy(options.folder, "labels", "|u1", &count, "", 1);
-  tilert_device *device;
-  tilert_stream *stream;
-  require(tilert_device_open(options.device, &device));
-  require(tilert_stream_create(device, &stream));
+  tilert_stream *stream = open_stream(options.device);
   uint8_t *images = move_to_device(stream, pixels, count, PIXELS);
   float *logits = allocate_on(stream, count * DIGITS, sizeof(float));
   uint8_t *digits = allocate_on(stream, count, 1);
@@ -171,16 +160,16 @@ int main(int argument_count, char **arguments) {
     puts("");
   }
   printf("%ld of %ld digits match their labels, on %s\n", right, count,
-         tilert_device_properties(device)->description);
+         tilert_device_properties(tilert_stream_device(stream))->description);
   if (options.timed_runs) {
     long batches = options.timed_runs * ((count + options.batch - 1) / options.batch);
     printf("%.2f us a batch\n",
            1e3 * time_runs(stream, graph, options.timed_runs) / (double)batches);
   }
+  flush_output();
   free(read);
   free(scores);
   free(labels);
   tilert_graph_destroy(graph);
-  tilert_stream_destroy(stream);
-  tilert_device_close(device);
+  close_stream(stream);
 }

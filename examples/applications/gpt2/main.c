@@ -88,7 +88,7 @@ static void print_tokens(const Options *options, const Tokenizer *tokenizer, con
     else
       print_token(tokenizer, tokens[i], stdout);
   }
-  if (fflush(stdout)) err(1, "standard output");
+  flush_output();
 }
 
 // Gives how many tokens it made. It prints them if there is a tokenizer.
@@ -142,10 +142,7 @@ static void run_model(Options *options, const Tokenizer *tokenizer, const int32_
     warnx("the model has room for only %lld more tokens", (long long)options->tokens);
   }
 
-  tilert_device *device;
-  tilert_stream *stream;
-  require(tilert_device_open(options->device, &device));
-  require(tilert_stream_create(device, &stream));
+  tilert_stream *stream = open_stream(options->device);
   Weights weights = load_weights(stream, weights_path, &config);
   Generator generator =
       make_generator(stream, &config, &weights, options->temperature, (uint64_t)options->seed);
@@ -153,10 +150,10 @@ static void run_model(Options *options, const Tokenizer *tokenizer, const int32_
   start_sequence(&generator, prompt, count);
   continue_text(options, &generator, tokenizer);
   puts("");
+  flush_output();
   if (options->timed_runs) report_speed(options, &generator, prompt, count);
   tilert_graph_destroy(generator.next_token);
-  tilert_stream_destroy(stream);
-  tilert_device_close(device);
+  close_stream(stream);
   free(config_path);
   free(weights_path);
 }

@@ -41,7 +41,7 @@ static Points read_points(const char *path) {
       points.items = resize_memory(points.items, room * sizeof *points.items);
     }
     if (!read_point(line, length, points.items[points.count++]))
-      fail("%s:%zu: a line must be two finite numbers, or start with '#'", path, number);
+      errx(1, "%s:%zu: a line must be two finite numbers, or start with '#'", path, number);
   }
   close_file(file, path);
   free(line);
@@ -56,7 +56,7 @@ int main(int count, char **arguments) {
   char *rest;
   double radius = strtod(reach, &rest);
   if (*rest || !(radius >= 1e-150 && radius <= 1e150))
-    refuse("give --radius a number from 1e-150 to 1e150");
+    errx(2, "give --radius a number from 1e-150 to 1e150");
   int min_points;
   read_numbers("min-points", least, "N", 1, INT32_MAX, &min_points);
   Points read = read_points(command.input);

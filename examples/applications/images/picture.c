@@ -17,14 +17,14 @@ Picture new_picture(tilert_stream *stream, int width, int height, int channels) 
 
 static Picture room_to_decode(const char *path, unsigned width, unsigned height) {
   if (width > LONGEST_SIDE || height > LONGEST_SIDE)
-    fail("'%s' is %u by %u pixels, and a side may have %d", path, width, height, LONGEST_SIDE);
+    errx(1, "'%s' is %u by %u pixels, and a side may have %d", path, width, height, LONGEST_SIDE);
   Picture picture = {(int)width, (int)height, 3, NULL};
   picture.pixels = resize_memory(NULL, picture_bytes(picture));
   return picture;
 }
 
 static void on_png_error(png_struct *decoder, const char *message) {
-  fail("cannot decode '%s' as PNG: %s", (char *)png_get_error_ptr(decoder),
+  errx(1, "cannot decode '%s' as PNG: %s", (char *)png_get_error_ptr(decoder),
        feof(png_get_io_ptr(decoder)) ? "the file ends too soon" : message);
 }
 
@@ -37,7 +37,7 @@ static Picture decode_png(FILE *file, const char *path) {
   png_struct *decoder =
       png_create_read_struct(PNG_LIBPNG_VER_STRING, (void *)path, on_png_error, on_png_warning);
   png_info *header = png_create_info_struct(decoder);
-  if (!header) fail("libpng cannot start");
+  if (!header) errx(1, "libpng cannot start");
   png_init_io(decoder, file);
   png_read_info(decoder, header);
   Picture picture = room_to_decode(path, png_get_image_width(decoder, header),
@@ -59,7 +59,7 @@ static Picture decode_png(FILE *file, const char *path) {
 static void on_jpeg_error(struct jpeg_common_struct *decoder) {
   char message[JMSG_LENGTH_MAX];
   decoder->err->format_message(decoder, message);
-  fail("cannot decode '%s' as JPEG: %s", (char *)decoder->client_data, message);
+  errx(1, "cannot decode '%s' as JPEG: %s", (char *)decoder->client_data, message);
 }
 
 // Some warnings are about the slips of cameras and editors. After any other, libjpeg would make up
@@ -94,8 +94,8 @@ Picture read_picture(tilert_stream *stream, const char *path) {
   enum { PNG_START = 0x89, JPEG_START = 0xff };
   FILE *file = open_file(path, "rb");
   int first = ungetc(getc(file), file);
-  if (ferror(file)) fail("cannot read '%s': %s", path, strerror(errno));
-  if (first != PNG_START && first != JPEG_START) fail("'%s' is neither PNG nor JPEG", path);
+  if (ferror(file)) err(1, "cannot read '%s'", path);
+  if (first != PNG_START && first != JPEG_START) errx(1, "'%s' is neither PNG nor JPEG", path);
   Picture picture = (first == PNG_START ? decode_png : decode_jpeg)(file, path);
   close_file(file, path);
   uint8_t *decoded = picture.pixels;
@@ -113,7 +113,7 @@ void write_picture(tilert_stream *stream, const char *path, Picture picture) {
                      .format = picture.channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB};
   FILE *file = open_file(path, "wb");
   if (!png_image_write_to_stdio(&image, file, false, pixels, 0, NULL))
-    fail("cannot write '%s': %s", path, ferror(file) ? strerror(errno) : image.message);
+    errx(1, "cannot write '%s': %s", path, ferror(file) ? strerror(errno) : image.message);
   close_file(file, path);
   free(pixels);
 }

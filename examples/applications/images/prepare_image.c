@@ -29,9 +29,9 @@ int main(int count, char **arguments) {
   if (crop) read_numbers("crop", crop, "WxH+X+Y", 0, LONGEST_SIDE, box);
   if (!box[WIDTH] || !box[HEIGHT] || box[LEFT] + box[WIDTH] > size[WIDTH] ||
       box[TOP] + box[HEIGHT] > size[HEIGHT])
-    refuse("--crop %s is no part of a picture of %dx%d", crop, size[WIDTH], size[HEIGHT]);
+    errx(2, "--crop %s is no part of a picture of %dx%d", crop, size[WIDTH], size[HEIGHT]);
   read_numbers("blur", blur, "N", 1, 5, &taps);
-  if (taps % 2 == 0) refuse("--blur takes 1, 3 or 5, not %d", taps);
+  if (taps % 2 == 0) errx(2, "--blur takes 1, 3 or 5, not %d", taps);
 
   Picture result = new_picture(stream, box[WIDTH], box[HEIGHT], grey ? 1 : 3);
   require(prepare_with(stream, &(prepare_arguments){.bgr = source.pixels,

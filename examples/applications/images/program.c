@@ -1,31 +1,7 @@
-#define _GNU_SOURCE
 #include "program.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
-#include <stdarg.h>
-
-enum { WRONG_COMMAND = 2 };
-
-static _Noreturn void stop(int status, const char *format, va_list values) {
-  fprintf(stderr, "%s: ", program_invocation_short_name);
-  vfprintf(stderr, format, values);
-  fputc('\n', stderr);
-  exit(status);
-}
-
-void fail(const char *format, ...) {
-  va_list values;
-  va_start(values, format);
-  stop(EXIT_FAILURE, format, values);
-}
-
-void refuse(const char *format, ...) {
-  va_list values;
-  va_start(values, format);
-  stop(WRONG_COMMAND, format, values);
-}
 
 Command read_command(int count, char **arguments, const char *usage, const Option *options) {
   enum { HELP, DEVICE, OWN };
@@ -35,14 +11,14 @@ Command read_command(int count, char **arguments, const char *usage, const Optio
     known[OWN + i] = (struct option){options[i].name, !options[i].is_flag, NULL, OWN + i};
   Command command = {.device = "auto"};
   for (int found; (found = getopt_long(count, arguments, "", known, NULL)) != -1;) {
-    if (found == '?') refuse("--help lists the options");
+    if (found == '?') errx(2, "--help lists the options");
     if (found == HELP) {
       printf("%s  --device NAME       auto, cpu, cuda:N or hip:N\n", usage);
       exit(EXIT_SUCCESS);
     }
     *(found == DEVICE ? &command.device : options[found - OWN].value) = optarg ? optarg : "";
   }
-  if (count - optind != 2) refuse("give an input file and an output file; --help says more");
+  if (count - optind != 2) errx(2, "give an input file and an output file; --help says more");
   command.input = arguments[optind];
   command.output = arguments[optind + 1];
   return command;
@@ -62,37 +38,23 @@ void read_numbers(const char *option, const char *text, const char *form, int lo
     }
   }
   if (!fits || *rest)
-    refuse("--%s takes %s, from %d to %d, not '%s'", option, form, low, high, text);
+    errx(2, "--%s takes %s, from %d to %d, not '%s'", option, form, low, high, text);
 }
 
 FILE *open_file(const char *path, const char *mode) {
   FILE *file = fopen(path, mode);
-  if (!file) fail("cannot %s '%s': %s", *mode == 'r' ? "read" : "write", path, strerror(errno));
+  if (!file) err(1, "cannot %s '%s'", *mode == 'r' ? "read" : "write", path);
   return file;
 }
 
 void close_file(FILE *file, const char *path) {
-  if (ferror(file) || fclose(file)) fail("cannot use '%s': %s", path, strerror(errno));
+  if (ferror(file) || fclose(file)) err(1, "cannot use '%s'", path);
 }
 
 void *resize_memory(void *memory_or_null, size_t bytes) {
   void *memory = realloc(memory_or_null, bytes ? bytes : 1);
-  if (!memory) fail("there is no memory for %zu bytes", bytes);
+  if (!memory) errx(1, "there is no memory for %zu bytes", bytes);
   return memory;
-}
-
-tilert_stream *open_stream(const char *device) {
-  tilert_device *opened;
-  tilert_stream *stream;
-  require(tilert_device_open(device, &opened));
-  require(tilert_stream_create(opened, &stream));
-  return stream;
-}
-
-void close_stream(tilert_stream *stream) {
-  tilert_device *device = tilert_stream_device(stream);
-  tilert_stream_destroy(stream);
-  tilert_device_close(device);
 }
 
 void *device_memory(tilert_stream *stream, size_t bytes) {

@@ -1,4 +1,4 @@
-// What the three programs share: a command line, a device's memory, and errors that end them.
+// What the three programs share: a command line, files and a device's memory. An error ends them.
 #ifndef EXAMPLES_APPLICATIONS_IMAGES_PROGRAM_H
 #define EXAMPLES_APPLICATIONS_IMAGES_PROGRAM_H
 
@@ -22,16 +22,11 @@ Command read_command(int count, char **arguments, const char *usage, const Optio
 void read_numbers(const char *option, const char *text, const char *form, int low, int high,
                   int *numbers);
 
-_Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));  // a command
-
 FILE *open_file(const char *path, const char *mode);
 void close_file(FILE *file, const char *path);  // and fails if any access did
 
 void *resize_memory(void *memory_or_null, size_t bytes);
 
-tilert_stream *open_stream(const char *device);
-void close_stream(tilert_stream *stream);  // and its device
 void *device_memory(tilert_stream *stream, size_t bytes);
 void release(tilert_stream *stream, void *memory);
 void *upload(tilert_stream *stream, const void *host, size_t bytes);

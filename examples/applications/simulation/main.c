@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "examples/applications/common.h"
-#include "examples/applications/simulation/parts.h"
+#include "../common.h"
+#include "parts.h"
 
 static const char usage[] =
     "usage: simulation [--bodies N] [--side N] [--steps N] [--save FOLDER] [DEVICE[=SHARE] ...]\n";
@@ -14,26 +14,15 @@ typedef struct {
   const char *folder;
 } Options;
 
-#define REFUSE(...) \
-  (fprintf(stderr, "simulation: " __VA_ARGS__), fprintf(stderr, "\n%s", usage), exit(2))
-
-static int64_t read_count(const char *text, int least, int most) {
-  char *end;
-  long long count = strtoll(text, &end, 10);
-  if (!*text || *end || count < least || count > most)
-    REFUSE("'%s' is no number from %d to %d", text, least, most);
-  return count;
-}
-
 static Options read_options(int count, char **words) {
   static const struct option known[] = {{"bodies", 1, 0, 'b'}, {"side", 1, 0, 'w'},
                                         {"steps", 1, 0, 's'},  {"save", 1, 0, 'f'},
                                         {"help", 0, 0, 'h'},   {0}};
   Options options = {.bodies = 4096, .side = 512, .steps = 500};
   for (int letter; (letter = getopt_long(count, words, "", known, NULL)) != -1;) {
-    if (letter == 'b') options.bodies = read_count(optarg, 1, 1 << 30);
-    if (letter == 'w') options.side = read_count(optarg, 1, 1 << 20);
-    if (letter == 's') options.steps = read_count(optarg, 0, 1 << 30);
+    if (letter == 'b') options.bodies = read_count("--bodies", optarg, 1, 1 << 30);
+    if (letter == 'w') options.side = read_count("--side", optarg, 1, 1 << 20);
+    if (letter == 's') options.steps = read_count("--steps", optarg, 0, 1 << 30);
     if (letter == 'f') options.folder = optarg;
     if (letter == 'h') fputs(usage, stdout), exit(0);
     if (letter == '?') fputs(usage, stderr), exit(2);
@@ -44,7 +33,7 @@ static Options read_options(int count, char **words) {
 static bool is_host(const Part *part) { return tilert_device_properties(part->device)->is_host; }
 
 static void add_part(Team *team, tilert_device *device, double share) {
-  if (team->count == MAX_PARTS) REFUSE("there are more than %d devices", MAX_PARTS);
+  if (team->count == MAX_PARTS) errx(2, "there are more than %d devices", MAX_PARTS);
   Part part = {.device = device, .share = share}, *place = team->parts + team->count++;
   for (; place > team->parts && is_host(place - 1) && !is_host(&part); place--) *place = place[-1];
   *place = part;
@@ -54,7 +43,7 @@ static void add_part(Team *team, tilert_device *device, double share) {
 static bool add_named_device(Team *team, char *word) {
   char *equals = strchr(word, '=');
   if (equals) *equals = 0;
-  double share = equals ? (double)read_count(equals + 1, 1, 1000000) : 1;
+  double share = equals ? (double)read_count("a share", equals + 1, 1, 1000000) : 1;
   tilert_device *device;
   require(tilert_device_open(word, &device));
   add_part(team, device, share);
@@ -74,7 +63,7 @@ static void add_every_device(Team *team) {
       if (tilert_device_open(name, &device) == TILERT_OK && has_kernels_for(device)) {
         add_part(team, device, 1);
       } else {
-        fprintf(stderr, "simulation: %s is left out: %s\n", name, tilert_message());
+        warnx("%s is left out: %s", name, tilert_message());
         tilert_device_close(device);
       }
     }
@@ -131,7 +120,9 @@ int main(int count, char **words) {
   for (int index = optind; index < count; index++)
     has_shares |= add_named_device(&team, words[index]);
   if (!team.count) add_every_device(&team);
-  if (options.side < team.count) REFUSE("%d devices need a side of at least that", team.count);
+  if (options.side < team.count) errx(2, "%d devices need a side of at least that", team.count);
+
+  if (options.folder) create_folder(options.folder);  // now, so that no run is lost
 
   World world = create_world(options.bodies, options.side);
   team.world = &world;

@@ -1,8 +1,8 @@
-#include "examples/applications/simulation/parts.h"
+#include "parts.h"
 
 #include <math.h>
 
-#include "examples/applications/common.h"
+#include "../common.h"
 // Written by tilec.
 #include "physics.h"
 
@@ -28,8 +28,7 @@ static void divide(Team *team) {
 }
 
 static void *on_device(Part *part, int64_t count, size_t size) {
-  void *memory;
-  require(tilert_allocate(part->device, (size_t)count * size, &memory));
+  void *memory = allocate_on(part->stream, count, size);
   require(tilert_zero(part->stream, memory, (size_t)count * size));
   return memory;
 }

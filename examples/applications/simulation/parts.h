@@ -7,8 +7,8 @@
 #ifndef EXAMPLES_APPLICATIONS_SIMULATION_PARTS_H
 #define EXAMPLES_APPLICATIONS_SIMULATION_PARTS_H
 
-#include "examples/applications/simulation/world.h"
 #include "tilert.h"
+#include "world.h"
 
 enum { MAX_PARTS = 64 };
 

@@ -1,18 +1,13 @@
-#include "examples/applications/simulation/world.h"
+#include "world.h"
 
+#include <err.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-
-static void fail(const char *action, const char *object) {
-  fprintf(stderr, "simulation: cannot %s '%s': %s\n", action, object, strerror(errno));
-  exit(EXIT_FAILURE);
-}
 
 // A disc's bodies lie as a sunflower's seeds do, and circle its centre.
 static void place_body(World *world, int64_t index) {
@@ -31,7 +26,7 @@ World create_world(int64_t count, int64_t side) {
   World world = {count, side, calloc((size_t)count, sizeof(Body)),
                  calloc((size_t)count, sizeof(Velocity)),
                  calloc((size_t)(side * side), sizeof(float))};
-  if (!world.bodies || !world.velocities || !world.heat) fail("allocate", "the world");
+  if (!world.bodies || !world.velocities || !world.heat) err(1, "cannot allocate the world");
   for (int64_t index = 0; index < count; index++) place_body(&world, index);
   return world;
 }
@@ -51,12 +46,12 @@ static Output open_output(const char *folder, const char *name) {
   Output output;
   snprintf(output.path, sizeof output.path, "%s/%s", folder, name);
   output.file = fopen(output.path, "wb");
-  if (!output.file) fail("write", output.path);
+  if (!output.file) err(1, "cannot write '%s'", output.path);
   return output;
 }
 
 static void close_output(Output *output) {
-  if (ferror(output->file) || fclose(output->file)) fail("write", output->path);
+  if (ferror(output->file) || fclose(output->file)) err(1, "cannot write '%s'", output->path);
 }
 
 static void save_table(const char *folder, const char *name, const void *values, int64_t rows,
@@ -87,8 +82,11 @@ static void save_picture(const World *world, const char *folder) {
   close_output(&output);
 }
 
+void create_folder(const char *folder) {
+  if (mkdir(folder, 0777) && errno != EEXIST) err(1, "cannot create '%s'", folder);
+}
+
 void save_world(const World *world, const char *folder) {
-  if (mkdir(folder, 0777) && errno != EEXIST) fail("create", folder);
   save_table(folder, "bodies.npy", world->bodies, world->count, 4);
   save_table(folder, "velocities.npy", world->velocities, world->count, 2);
   save_table(folder, "heat.npy", world->heat, world->side, world->side);

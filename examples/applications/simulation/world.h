@@ -22,6 +22,7 @@ typedef struct {
 // These end the program, with a message, if they fail.
 World create_world(int64_t count, int64_t side);  // two discs, about to collide, on a cold plate
 void destroy_world(World *world);
+void create_folder(const char *folder);  // unless it exists
 // Writes bodies.npy, velocities.npy, heat.npy and the picture heat.ppm.
 void save_world(const World *world, const char *folder);
 

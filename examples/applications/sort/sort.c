@@ -1,22 +1,15 @@
 // Sorts random numbers by `spawn`, and checks and times that against the C library's qsort.
-//   sort [COUNT [DISTINCT_VALUES]]
-#include "examples/applications/common.h"
+#include "../common.h"
 // Written by tilec.
 #include "sort.h"
+
+static const char usage[] = "usage: sort [COUNT [DISTINCT_VALUES]]\n";
 
 enum { ROUNDS = 5 };
 
 static int compare(const void *left, const void *right) {
   int32_t a = *(const int32_t *)left, b = *(const int32_t *)right;
   return (a > b) - (a < b);
-}
-
-static int64_t read_count(const char *text) {
-  char *end;
-  long long count = strtoll(text, &end, 10);
-  if (*text && !*end && count > 0 && count <= INT32_MAX) return count;
-  fprintf(stderr, "sort: '%s' is no count from 1 to %d\n", text, INT32_MAX);
-  exit(EXIT_FAILURE);
 }
 
 // Gives the best time of a few, and leaves the sorted numbers in `result`.
@@ -47,8 +40,10 @@ static double time_sort(tilert_device *device, const int32_t *numbers, int32_t *
 }
 
 int main(int argc, char **argv) {
-  int64_t count = argc > 1 ? read_count(argv[1]) : 1000000;
-  int64_t distinct = argc > 2 ? read_count(argv[2]) : INT32_MAX;
+  if (argc > 1 && strcmp(argv[1], "--help") == 0) fputs(usage, stdout), exit(0);
+  if (argc > 3) fputs(usage, stderr), exit(2);
+  int64_t count = argc > 1 ? read_count("COUNT", argv[1], 1, INT32_MAX) : 1000000;
+  int64_t distinct = argc > 2 ? read_count("DISTINCT_VALUES", argv[2], 1, INT32_MAX) : INT32_MAX;
   tilert_device *device = open_any_device();
   int32_t *numbers, *result;
   size_t bytes = (size_t)count * sizeof *numbers;
