@@ -71,8 +71,7 @@ static Node *multiple_in(Kernel *kernel, const Node *condition, uint64_t *low_bi
   if (condition->operation != IR_EQ || condition->operands[0]->operation != IR_AND) return NULL;
   Node *const *masked = condition->operands[0]->operands;
   *low_bits = masked[1]->number;
-  return masked[0]->type == TYPE_I64 ? make_polynomial(kernel, polynomial_of(kernel, masked[0]))
-                                     : masked[0];
+  return masked[0]->type == TYPE_I64 ? multiplied_out(kernel, masked[0]) : masked[0];
 }
 
 bool follows_from(Kernel *kernel, const Node *condition, const Node *assumed) {

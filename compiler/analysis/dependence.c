@@ -5,18 +5,10 @@
 // For one loop and buffer. Past it, the next pair is taken to conflict.
 enum { MAX_PAIRS = 5000 };
 
-bool has_annotation(const Node *loop, AnnotationKind kind) {
-  const Header *header = loop->loop->header;
-  for (int i = 0; header && i < header->annotations.count; i++) {
-    if (header->annotations.items[i].kind == kind) return true;
-  }
-  return false;
-}
-
 // `@independent` speaks of indices. Variables and reductions are still what they are.
 static bool is_promised_apart(const Survey *survey, const Node *loop, Dependence pair) {
   const Node *earlier = pair.earlier.statement, *later = pair.later.statement;
-  if (!has_annotation(loop, ANNOTATION_INDEPENDENT) || is_variable(pair.earlier.buffer)) {
+  if (!last_annotation(loop, ANNOTATION_INDEPENDENT) || is_variable(pair.earlier.buffer)) {
     return false;
   }
   return (earlier->operation != IR_ACCUMULATE && later->operation != IR_ACCUMULATE) ||

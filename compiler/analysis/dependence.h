@@ -21,6 +21,4 @@ Carried carried_by(const Survey *survey, Node *loop);
 Dependence find_reversed_dependence(const Survey *survey, Node *const *nest, Node *const *reordered,
                                     int depth);
 
-bool has_annotation(const Node *loop, AnnotationKind kind);  // anywhere in its header
-
 #endif

@@ -5,12 +5,12 @@ bool is_small_loop(const Node *node) {
          loop_bound(node) <= SMALL_LOOP && !node->loop->over_block && node->loop->parts <= 1;
 }
 
-static bool is_loop(Node *node, void *unused) {
+static bool is_any_loop(Node *node, void *unused) {
   (void)unused;
-  return node->operation == IR_FOR || node->operation == IR_WHILE;
+  return is_loop(node);
 }
 
-bool holds_loop(const Region *region) { return find_statement(region, is_loop, NULL) != NULL; }
+bool holds_loop(const Region *region) { return find_statement(region, is_any_loop, NULL) != NULL; }
 
 static bool is_axis(Node *node, void *unused) {
   (void)unused;
@@ -63,24 +63,6 @@ bool crosses_axis(const Node *access, const Node *buffer) {
 
 bool is_private(const Node *buffer) { return buffer->buffer->space == SPACE_PRIVATE; }
 
-static void add_stages(Kernel *kernel, Nodes *stages, const Region *region) {
-  EACH_STATEMENT (statement, region) {
-    if (statement->operation == IR_STAGE) {
-      APPEND(kernel->arena, *stages, statement);
-      continue;
-    }
-    for (int i = 0; i < operations[statement->operation].regions; i++) {
-      add_stages(kernel, stages, statement->regions[i]);
-    }
-  }
-}
-
-Nodes collect_stages(Kernel *kernel) {
-  Nodes stages = {0};
-  add_stages(kernel, &stages, kernel->body);
-  return stages;
-}
-
 Nodes collect_tiled_stages(Kernel *kernel) {
   Nodes stages = collect_stages(kernel), tiled = {0};
   for (int i = 0; i < stages.count; i++) {
@@ -102,12 +84,6 @@ Region *grid_body(const Node *stage) {
   Region *body = stage->regions[0];
   while (runs(body->first, RUNS_ON_GRID)) body = body->first->regions[0];
   return body;
-}
-
-Node *stage_around(const Node *statement) {
-  Node *owner = owner_of(statement);
-  while (owner && owner->operation != IR_STAGE) owner = owner_of(owner);
-  return owner;
 }
 
 static bool needs_device(Node *node, void *unused) {
@@ -140,4 +116,10 @@ void add_footprint(Arena *arena, Footprint *footprint, Node *statement) {
       if (has_trait(access, WRITES)) add_buffer(arena, &footprint->written, access->operands[j]);
     }
   }
+}
+
+bool has_outside_effect(Node *node, void *unused) {
+  (void)unused;
+  return node->operation == IR_PRINT || node->operation == IR_SPAWN ||
+         (has_trait(node, WRITES) && !is_private(node->operands[0]));
 }

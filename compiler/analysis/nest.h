@@ -5,8 +5,10 @@
 #include "compiler/ir/kernel.h"
 
 enum {
-  SMALL_LOOP = 8,  // a constant range up to this is unrolled
-  MAX_AXES = 8,    // one inside another
+  SMALL_LOOP = 8,               // a constant range up to this is unrolled
+  MAX_AXES = 8,                 // one inside another
+  LONGEST_UNTILED_AXIS = 4096,  // a loop bounded so runs across the threads unasked
+  WORTH_A_GRID = 1024,          // iterations; no more than this stay in one block
 };
 
 static inline Node *loop_count(const Node *loop) { return loop->operands[1]; }
@@ -30,12 +32,11 @@ bool is_divergent(const Node *statement);
 // An axis lies between the buffer's declaration, or the stage for a tensor, and the access.
 bool crosses_axis(const Node *access, const Node *buffer);
 bool is_private(const Node *buffer);
+Visit has_outside_effect;  // it prints, spawns, or writes what is not private
 
-Nodes collect_stages(Kernel *kernel);
 Nodes collect_tiled_stages(Kernel *kernel);
 Nodes grid_loops(Kernel *kernel, const Node *stage);  // outermost first
 Region *grid_body(const Node *stage);
-Node *stage_around(const Node *statement);  // or NULL
 bool is_host_value(Node *value);  // the plan can compute it, from inputs and its own statements
 
 // The buffers that statements read and write.

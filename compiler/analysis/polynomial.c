@@ -90,7 +90,7 @@ Polynomial polynomial_of(Kernel *kernel, Node *index) {
   return expand(&(Expansion){.kernel = kernel}, index);
 }
 
-uint64_t constant_term(Polynomial polynomial) {
+static uint64_t constant_term(Polynomial polynomial) {
   for (int i = 0; i < polynomial.count; i++) {
     if (polynomial.items[i].degree == 0) return polynomial.items[i].factor;
   }
@@ -130,6 +130,10 @@ Node *make_polynomial(Kernel *kernel, Polynomial polynomial) {
   Polynomial multiples = take_multiples(kernel, &polynomial, latest);
   Node *rest = make_polynomial(kernel, polynomial);
   return make_add(kernel, rest, make_mul(kernel, latest, make_polynomial(kernel, multiples)));
+}
+
+Node *multiplied_out(Kernel *kernel, Node *value) {
+  return make_polynomial(kernel, polynomial_of(kernel, value));
 }
 
 Node *without_constant(Kernel *kernel, Node *index, int64_t *constant_or_null) {
@@ -180,7 +184,7 @@ Node *buffer_elements(Kernel *kernel, const Node *buffer) {
       elements = make_mul(kernel, elements, room_for(kernel, buffer, axis));
     }
   }
-  return make_polynomial(kernel, polynomial_of(kernel, elements));
+  return multiplied_out(kernel, elements);
 }
 
 // Strides that are not known to be positive may put elements on either side of the first.
@@ -203,5 +207,5 @@ Node *access_offset(Kernel *kernel, const Node *access) {
       offset = make_add(kernel, make_mul(kernel, offset, room_for(kernel, buffer, axis)), index);
     }
   }
-  return make_polynomial(kernel, polynomial_of(kernel, offset));
+  return multiplied_out(kernel, offset);
 }

@@ -20,7 +20,7 @@ typedef LIST(Term) Polynomial;
 Polynomial polynomial_of(Kernel *kernel, Node *index);
 // Nests the terms by their latest atoms, so that what outer loops fix is one subexpression.
 Node *make_polynomial(Kernel *kernel, Polynomial polynomial);
-uint64_t constant_term(Polynomial polynomial);
+Node *multiplied_out(Kernel *kernel, Node *value);  // those two in turn
 
 Node *without_constant(Kernel *kernel, Node *index, int64_t *constant_or_null);  // multiplied out
 

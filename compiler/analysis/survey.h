@@ -42,15 +42,12 @@ Accesses accesses_in(const Survey *survey, const Node *buffer, Stretch stretch);
 Accesses writes_in(const Survey *survey, const Node *buffer, Stretch stretch);
 Nodes buffers_written_in(const Survey *survey, const Node *loop);  // but for those it declares
 
-static inline bool is_loop(const Node *node) {
-  return node->operation == IR_FOR || node->operation == IR_WHILE;
-}
 static inline bool is_variable(const Node *buffer) {
   return buffer->operation == IR_ARRAY && buffer->buffer->rank == 0;
 }
-Node *loop_around(const Node *statement);                      // the innermost, or NULL
-Node *yielded_by(const Region *region);                        // its first value
-bool is_within_region(const Node *statement, const Region *);  // at any depth
+Node *loop_around(const Node *statement);                            // the innermost, or NULL
+Node *yielded_by(const Region *region);                              // its first value
+bool is_within_region(const Node *statement, const Region *region);  // at any depth
 bool same_indices(const Node *access, const Node *other);
 
 #endif

@@ -13,6 +13,10 @@ Builder builder_after(Kernel *kernel, Node *statement) {
   return (Builder){kernel, statement->parent, statement->next, statement->span};
 }
 
+Node *last_built(const Builder *builder) {
+  return builder->before ? builder->before->previous : builder->region->last;
+}
+
 Region *new_region(Kernel *kernel) { return NEW(kernel->arena, Region); }
 
 static Range range_of_statement(const Node *node) {

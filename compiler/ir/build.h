@@ -19,6 +19,7 @@ Range type_range(Type type);  // of an element type too
 Node *make_input(Kernel *kernel, const char *name, Type type, int number, Range range);
 Node *make_leaf(Kernel *kernel, Operation operation, Type type, uint64_t number, Range range);
 Node *make_context(Kernel *kernel, Context context);  // a u64
+Node *make_processor_count(Kernel *kernel);           // an i64
 Node *make_thread_index(Kernel *kernel, int threads);
 
 Node *make_node(Kernel *kernel, Operation operation, Type type, uint64_t number, int count,
@@ -28,6 +29,7 @@ Node *make_binary(Kernel *kernel, Operation operation, Node *left, Node *right);
 Node *make_select(Kernel *kernel, Node *condition, Node *if_true, Node *if_false);
 Node *make_convert(Kernel *kernel, Type type, Node *value);  // `narrow` for a narrow type
 Node *make_bitcast(Kernel *kernel, Type type, Node *value);  // between value types of one size
+Node *make_bits(Kernel *kernel, Node *value);  // of a float, unsigned; any other value as it is
 Node *make_not(Kernel *kernel, Node *value);
 Node *make_and(Kernel *kernel, Node *left, Node *right);
 Node *make_add(Kernel *kernel, Node *left, Node *right);
@@ -36,6 +38,7 @@ Node *make_mul(Kernel *kernel, Node *left, Node *right);
 Node *make_with(Kernel *kernel, Operation operation, Node *left, int64_t right);  // of its type
 Node *make_written_out_digit(Kernel *kernel, Node *number, Node *base);
 Node *make_trip_count(Kernel *kernel, Node *start, Node *end, Node *step);  // at least 0
+Node *count_of_loop(Kernel *kernel, const Node *loop);                      // that of its range
 
 // With no strides, it is dense and row-major.
 Node *make_tensor(Kernel *kernel, const Buffer *buffer, Node *address, Node *const *extents,
@@ -55,6 +58,7 @@ typedef struct {
 Builder builder_in(const Builder *outer, Region *region);
 Builder builder_before(Kernel *kernel, Node *statement);
 Builder builder_after(Kernel *kernel, Node *statement);
+Node *last_built(const Builder *builder);  // the statement that the next will follow, or NULL
 Region *new_region(Kernel *kernel);
 
 // Any statement, with its regions empty.

@@ -131,6 +131,10 @@ Node *make_context(Kernel *kernel, Context context) {
   return make_leaf(kernel, IR_CONTEXT, TYPE_U64, context, range);
 }
 
+Node *make_processor_count(Kernel *kernel) {
+  return make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
+}
+
 Node *make_thread_index(Kernel *kernel, int threads) {
   return make_leaf(kernel, IR_THREAD_INDEX, TYPE_I32, 0, (Range){0, threads - 1, 0});
 }
@@ -182,6 +186,11 @@ Node *make_convert(Kernel *kernel, Type type, Node *value) {
 
 Node *make_bitcast(Kernel *kernel, Type type, Node *value) {
   return make_node(kernel, IR_BITCAST, type, 0, 1, &value);
+}
+
+Node *make_bits(Kernel *kernel, Node *value) {
+  if (!is_float(value->type)) return value;
+  return make_bitcast(kernel, value->type == TYPE_F64 ? TYPE_U64 : TYPE_U32, value);
 }
 
 Node *make_not(Kernel *kernel, Node *value) { return make_unary(kernel, IR_NOT, value); }
@@ -263,4 +272,8 @@ Node *remake(Kernel *kernel, const Node *expression, Node *const *operands) {
                          operands);
   if (made->id >= first_new) made->span = expression->span;
   return made;
+}
+
+Node *count_of_loop(Kernel *kernel, const Node *loop) {
+  return make_trip_count(kernel, loop->operands[0], loop->operands[1], loop->operands[2]);
 }

@@ -26,18 +26,14 @@ int access_buffer_count(const Node *access) {
   return has_combiner(access) ? access->combiner->count : 1;
 }
 
-static bool is_wide(const Node *access) {
-  return access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE;
-}
-
 int access_rank(const Node *access) {
-  return is_wide(access) ? 1 : access->operands[0]->buffer->rank;
+  return is_wide_access(access) ? 1 : access->operands[0]->buffer->rank;
 }
 
 Node **access_indices(const Node *access) { return access->operands + access_buffer_count(access); }
 
 Node **access_values(const Node *access) {
-  return access_indices(access) + access_rank(access) + is_wide(access);
+  return access_indices(access) + access_rank(access) + is_wide_access(access);
 }
 
 const Node *whole_load(Node *const *values, int count) {
@@ -91,12 +87,14 @@ void insert_statement(Region *region, Node *before_or_null, Node *statement) {
   *(statement->next ? &statement->next->previous : &region->last) = statement;
 }
 
+void move_statement(Region *region, Node *before_or_null, Node *statement) {
+  remove_statement(statement);
+  insert_statement(region, before_or_null, statement);
+}
+
 void replace_statements(Region *region, Region *source) {
   region->first = region->last = NULL;
-  EACH_STATEMENT (statement, source) {
-    remove_statement(statement);
-    insert_statement(region, NULL, statement);
-  }
+  EACH_STATEMENT (statement, source) move_statement(region, NULL, statement);
 }
 
 Node *find_within(Node *statement, Visit *visit, void *state) {
@@ -236,3 +234,43 @@ static bool is_beyond_launch(Node *node, void *unused) {
 }
 
 bool is_launch_value(Node *value) { return !find_operand(value, is_beyond_launch, NULL); }
+
+Node *stage_around(const Node *statement) {
+  Node *owner = owner_of(statement);
+  while (owner && owner->operation != IR_STAGE) owner = owner_of(owner);
+  return owner;
+}
+
+bool uses_value(Node *statement, void *value) {
+  for (int i = 0; i < statement->operand_count; i++) {
+    if (depends_on(statement->operands[i], value)) return true;
+  }
+  return false;
+}
+
+bool range_varies_within(const Node *loop, const Node *statement) {
+  for (int i = 0; i < loop->operand_count; i++) {
+    if (varies_within(loop->operands[i], statement)) return true;
+  }
+  return false;
+}
+
+static bool is_made_in(Node *node, void *loop) {
+  return !has_trait(node, PURE) && is_inside(node, loop);
+}
+
+bool needs_body(Node *value, const Node *loop) {
+  return find_operand(value, is_made_in, (void *)loop) != NULL;
+}
+
+bool depends_on_operation(Node *value, Operation operation) {
+  return find_operand(value, has_operation, &operation) != NULL;
+}
+
+const Annotation *last_annotation(const Node *loop, AnnotationKind kind) {
+  const Header *header = loop->loop->header;
+  for (int i = header ? header->annotations.count - 1 : -1; i >= 0; i--) {
+    if (header->annotations.items[i].kind == kind) return &header->annotations.items[i];
+  }
+  return NULL;
+}

@@ -167,7 +167,7 @@ typedef struct {
   // What the annotations ask of this loop, once proved legal; 0 is not asked.
   int64_t tile, parts, vector, pipeline, unroll, group;
   bool fused;  // with the next loop of its header; the first of a fused run holds the requests
-  bool serial, independent;
+  bool serial;
   // From the schedule.
   bool walks;            // from one tile, part or piece to the next, so it is never an axis
   bool may_be_empty;     // though it is over a block
@@ -236,6 +236,9 @@ double float_of(const Node *constant);
 
 // Accesses: load, store, atomic, accumulate, the wide ones and arrive.
 static inline bool is_access(const Node *node) { return has_trait(node, READS | WRITES); }
+static inline bool is_wide_access(const Node *node) {
+  return node->operation == IR_LOAD_WIDE || node->operation == IR_STORE_WIDE;
+}
 static inline bool has_combiner(const Node *node) {
   return node->operation == IR_ACCUMULATE || node->operation == IR_COMBINE_THREADS ||
          node->operation == IR_SCAN;
@@ -256,11 +259,17 @@ static inline Node *tensor_address(const Node *tensor) {
 bool may_share_memory(const Node *buffer, const Node *other);
 
 // Structure.
+static inline bool is_loop(const Node *node) {
+  return node->operation == IR_FOR || node->operation == IR_WHILE;
+}
 Node *owner_of(const Node *statement);                        // the statement around it, or NULL
+Node *stage_around(const Node *statement);                    // or NULL
 bool is_inside(const Node *statement, const Node *ancestor);  // strictly
 Node *only_statement(const Region *region);                   // or NULL
+const Annotation *last_annotation(const Node *loop, AnnotationKind kind);  // in its header, or NULL
 void remove_statement(Node *statement);
 void insert_statement(Region *region, Node *before_or_null, Node *statement);
+void move_statement(Region *region, Node *before_or_null, Node *statement);
 void replace_statements(Region *region, Region *source);  // which is left empty
 
 // Calls `visit` on each statement at any depth, outer ones first, until it returns true, and
@@ -285,8 +294,12 @@ void map_clear(NodeMap *map);
 // true. The search does not look into the operands of statements.
 Node *find_operand(Node *value, Visit *visit, void *state);
 bool depends_on(Node *value, const Node *other);
+bool depends_on_operation(Node *value, Operation operation);
+Visit uses_value;  // an operand of the statement depends on the node
 bool varies_within(Node *value, const Node *statement);  // names it, or a statement inside it
-bool is_plan_operation(const Node *node);                // IN_PLAN, for its type
-bool is_launch_value(Node *value);  // the plan can compute it from the inputs alone
+bool range_varies_within(const Node *loop, const Node *statement);
+bool needs_body(Node *value, const Node *loop);  // names a statement inside it
+bool is_plan_operation(const Node *node);        // IN_PLAN, for its type
+bool is_launch_value(Node *value);               // the plan can compute it from the inputs alone
 
 #endif

@@ -64,3 +64,21 @@ void add_expected(Kernel *kernel, Span span, AnnotationKind request, const char 
   append_remark(kernel, (Remark){span, NULL, REMARK_EXPECTED, request}, format, arguments);
   va_end(arguments);
 }
+
+static void add_stages(const Kernel *kernel, Nodes *stages, const Region *region) {
+  EACH_STATEMENT (statement, region) {
+    if (statement->operation == IR_STAGE) {
+      APPEND(kernel->arena, *stages, statement);
+      continue;
+    }
+    for (int i = 0; i < operations[statement->operation].regions; i++) {
+      add_stages(kernel, stages, statement->regions[i]);
+    }
+  }
+}
+
+Nodes collect_stages(const Kernel *kernel) {
+  Nodes stages = {0};
+  add_stages(kernel, &stages, kernel->body);
+  return stages;
+}

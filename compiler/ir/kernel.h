@@ -118,6 +118,7 @@ Kernel *kernel_create(Arena *parent);  // with an empty body, and allowed everyw
 // original must outlive it.
 Kernel *kernel_copy(Arena *parent, const Kernel *original);
 int add_site(Kernel *kernel, Site site);
+Nodes collect_stages(const Kernel *kernel);  // in the order of the manifest
 void add_remark(Kernel *kernel, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 // What became of a request of the loop at `span`: a REMARK_OUTCOME, and a REMARK_EXPECTED.
 void add_outcome(Kernel *kernel, Span span, AnnotationKind request, const char *format, ...)

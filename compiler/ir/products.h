@@ -17,6 +17,7 @@ enum {
   FRAGMENT_ROWS = 16,      // of the result, in one warp
   GROUP_WARPS = 4,         // that issue one asynchronous product
   MAX_BOX_RANK = 5,
+  MOST_BOX_LINES = 256,
   MAX_RINGS = 16,
 };
 

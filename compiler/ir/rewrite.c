@@ -37,8 +37,7 @@ Node *rewrite_statements(Rewriter *rewriter, const Region *region) {
     if (statement->operation == IR_YIELD) return statement;
     rewrite_statement(rewriter, statement);
     // An `if` that gave way to its region may have ended this one.
-    const Builder *at = &rewriter->builder;
-    const Node *last = at->before ? at->before->previous : at->region->last;
+    const Node *last = last_built(&rewriter->builder);
     if (last && last->operation == IR_LEAVE) break;
   }
   return NULL;
@@ -93,6 +92,11 @@ void copy_statement(Rewriter *rewriter, Node *statement) {
   for (int i = 0; i < operations[statement->operation].regions; i++) {
     rewrite_into(rewriter, statement->regions[i], copy->regions[i]);
   }
+}
+
+Node *copy_before(Kernel *kernel, Node *stage) {
+  copy_statement(&(Rewriter){.builder = builder_before(kernel, stage)}, stage);
+  return stage->previous;
 }
 
 void rewrite_kernel(Kernel *kernel, RewriteHook *hook, void *state) {

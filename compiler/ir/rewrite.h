@@ -37,6 +37,7 @@ void rewrite_into(Rewriter *rewriter, const Region *region, Region *destination)
 Node *copy_head(Rewriter *rewriter, Node *statement);
 // Copies its regions too. An `if` on a constant gives way to one region, and an empty loop goes.
 void copy_statement(Rewriter *rewriter, Node *statement);
+Node *copy_before(Kernel *kernel, Node *statement);  // one that will not fold away; gives the copy
 
 void rewrite_kernel(Kernel *kernel, RewriteHook *hook, void *state);  // replaces its body
 void rewrite_region(Rewriter *rewriter, Region *region);              // in place

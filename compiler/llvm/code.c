@@ -5,23 +5,6 @@
 #include "compiler/llvm/lower.h"
 #include "compiler/llvm/module.h"
 
-static void gather_stages(Arena *arena, const Region *region, Nodes *stages) {
-  for (Node *statement = region->first; statement; statement = statement->next) {
-    if (statement->operation == IR_STAGE) {
-      APPEND(arena, *stages, statement);
-      continue;
-    }
-    for (int index = 0; index < operations[statement->operation].regions; index++)
-      gather_stages(arena, statement->regions[index], stages);
-  }
-}
-
-Nodes kernel_stages(const Kernel *kernel) {
-  Nodes stages = {0};
-  gather_stages(kernel->arena, kernel->body, &stages);
-  return stages;
-}
-
 Nodes stage_maps(Arena *arena, const Node *stage) {
   Nodes statements = {0}, maps = {0};
   if (stage->stage->crew) statements = collect_statements(arena, stage->regions[0]);

@@ -28,9 +28,7 @@ void prepare_code_generation(const Target *target, bool verifies);
 // several threads. Expressions nest as deep as a program is long: give it a large stack.
 Generated generate_code(Arena *arena, const Target *target, const Kernel *kernel, Nodes stages,
                         int first, CodeForm form);
-Nodes kernel_stages(const Kernel *kernel);  // in the order of the manifest
-
-Nodes stage_maps(Arena *arena, const Node *stage);  // likewise
+Nodes stage_maps(Arena *arena, const Node *stage);  // in the order of the manifest
 
 // What a stage takes of a GPU, by its assembler.
 typedef struct {

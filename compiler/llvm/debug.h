@@ -44,7 +44,6 @@ void go_to_position(Emitter *emitter, Position position);
 void go_to_span(Emitter *emitter, Span span);  // stays, for one that no file holds
 Position enter_function(Emitter *emitter, const char *name, Span span,
                         const Position *caller_or_null);
-LLVMMetadataRef debug_file(Emitter *emitter, const Source *source);
 
 // debug_names.c
 void emit_name(Emitter *emitter, const Node *name);

@@ -22,7 +22,7 @@ static const char *path_for_ptx(Arena *arena, const char *path) {
 }
 
 // By its whole path, so that a debugger finds it from any directory.
-LLVMMetadataRef debug_file(Emitter *emitter, const Source *source) {
+static LLVMMetadataRef debug_file(Emitter *emitter, const Source *source) {
   char *whole = realpath(source->path, NULL);
   const char *path = whole ? whole : source->path;
   if (emitter->target->code == CODE_NVPTX) path = path_for_ptx(emitter->arena, path);

@@ -4,7 +4,6 @@
 // A block's mbarriers must be ready before another writes to it: all blocks arrive at the cluster's
 // barrier as they start, and wait for it at their first exchange. A block cannot end before the
 // writes to it have landed, since it waits for each.
-#include "compiler/analysis/nest.h"
 #include "compiler/llvm/nvptx.h"
 
 static const char *mbarrier_name(const Emitter *emitter, const Node *exchange) {

@@ -1,7 +1,6 @@
 // Matrix instructions on NVIDIA GPUs: `mma` for a warp, and `wgmma` for a group.
 #include <inttypes.h>
 
-#include "compiler/analysis/nest.h"
 #include "compiler/ir/products.h"
 #include "compiler/llvm/nvptx.h"
 

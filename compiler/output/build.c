@@ -96,7 +96,7 @@ static bool is_ptx(const Work *work) {
 }
 
 static void add_pieces(Arena *arena, Work *work, int unit) {
-  Nodes stages = kernel_stages(work->build->units.items[unit]);
+  Nodes stages = collect_stages(work->build->units.items[unit]);
   bool by_stage = is_ptx(work) && stages.count;
   for (int first = 0; first < (by_stage ? stages.count : 1); first++) {
     Piece piece = {unit, first, by_stage ? (Nodes){stages.items + first, 1, 0} : stages,

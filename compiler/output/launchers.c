@@ -92,17 +92,12 @@ static const char *launcher_name(const Writer *writer, const Kernel *kernel) {
   return text.bytes;
 }
 
-static bool reads_back(Node *statement, void *unused) {
-  (void)unused;
-  return statement->operation == IR_READ_BACK;
-}
-
 static bool may_wait(const Writer *writer, const char *name) {
   for (const Build *build = writer->builds; build < writer->builds + writer->build_count; build++) {
     for (int unit = 0; unit < build->units.count; unit++) {
       const Kernel *kernel = build->units.items[unit];
       if (strcmp(kernel->name, name) != 0) continue;
-      if (find_statement(kernel->body, reads_back, NULL)) return true;
+      if (find_operation(kernel->body, IR_READ_BACK)) return true;
       for (int index = 0; index < kernel->sites.count; index++)
         if (kernel->sites.items[index].kind == SITE_SPAWN) return true;
     }

@@ -165,7 +165,7 @@ static void write_configuration(Text *text, const Build *build, int unit, int *n
   write_bytecode(&plan, &bytecode, 4);
   uint64_t hash = hash_bytes(hash_code(build->code[unit]), (Bytes){plan.bytes, plan.size});
   text_format(text, "  config %d%s\n    hash %016" PRIx64 "\n", unit, settings, hash);
-  Nodes stages = kernel_stages(kernel);
+  Nodes stages = collect_stages(kernel);
   for (int index = 0; index < stages.count; index++) {
     const Node *stage = stages.items[index];
     text_format(text, "    stage %d %s %d %d", (*next_entry)++,

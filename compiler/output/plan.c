@@ -200,10 +200,9 @@ static void hoist_region(Hoisting *hoisting, const Region *region) {
 Bytecode plan_bytecode(Arena *arena, Kernel *kernel) {
   Bytecode bytecode = empty_bytecode(arena, kernel);
   add_instruction(&bytecode, "allow %d", bytecode_value(&bytecode, kernel->allowed));
-  Node *none = make_index(kernel, 0);
-  int workspace =
-      bytecode_value(&bytecode, kernel->workspace_bytes ? kernel->workspace_bytes : none);
-  int counters = bytecode_value(&bytecode, kernel->counter_bytes ? kernel->counter_bytes : none);
+
+  int workspace = bytecode_value(&bytecode, kernel->workspace_bytes);
+  int counters = bytecode_value(&bytecode, kernel->counter_bytes);
   hoist_region(&(Hoisting){.bytecode = &bytecode, .kernel = kernel}, kernel->body);
   add_instruction(&bytecode, "reserve %d %d", workspace, counters);
   add_statements(&bytecode, kernel->body);

@@ -63,7 +63,7 @@ static Image add_host_image(Arena *arena, const Build *build, ToolRun *run) {
   Image image = {.target = build->target, .manifest = write_manifest(arena, build)};
   for (int unit = 0; unit < build->units.count; unit++) {
     APPEND(arena, run->inputs, build->code[unit]);
-    Nodes stages = kernel_stages(build->units.items[unit]);
+    Nodes stages = collect_stages(build->units.items[unit]);
     for (int index = 0; index < stages.count; index++)
       APPEND(arena, image.stages, stages.items[index]);
   }

@@ -42,7 +42,7 @@ bool measure_stages(Arena *arena, Diagnostics *diagnostics, const Build *build, 
   Bytes report = {0};
   if (is_nvidia && !ask_ptxas(arena, diagnostics, build, &report)) return false;
   for (int unit = 0; unit < build->units.count; unit++) {
-    Nodes stages = kernel_stages(build->units.items[unit]);
+    Nodes stages = collect_stages(build->units.items[unit]);
     for (int index = 0; index < stages.count; index++) {
       const Stage *stage = stages.items[index]->stage;
       Usage *usage = NEW(arena, Usage);

@@ -71,7 +71,7 @@ static bool reads_its_records(const Kernel *child, const Kernels *kernels) {
 
 static int64_t most_iterations(Kernel *kernel, const Node *node) {
   if (node->operation != IR_FOR) return node->operation == IR_WHILE ? UNBOUNDED : 1;
-  Node *count = make_trip_count(kernel, node->operands[0], node->operands[1], node->operands[2]);
+  Node *count = count_of_loop(kernel, node);
   return count->range.high < UNBOUNDED ? count->range.high : UNBOUNDED;
 }
 

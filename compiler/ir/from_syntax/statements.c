@@ -13,10 +13,7 @@ static void close_exit(Lowering *lowering, const Exit *exit) {
   lowering->builder = builder_in(&lowering->builder, scope->parent);
   lowering->unreachable = false;
   if (exit->is_left) return;
-  EACH_STATEMENT (statement, scope->regions[0]) {
-    remove_statement(statement);
-    insert_statement(scope->parent, scope, statement);
-  }
+  EACH_STATEMENT (statement, scope->regions[0]) move_statement(scope->parent, scope, statement);
   remove_statement(scope);
 }
 

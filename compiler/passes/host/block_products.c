@@ -57,7 +57,7 @@ static void bind_position(Rewriter *rewriter, Node *loop, Extent extent, Node *p
 static Extent open_blocks(Builder *builder, const Node *loop, Node *size, int64_t unit,
                           Carries carries) {
   Kernel *kernel = builder->kernel;
-  Node *count = iteration_count(kernel, loop);
+  Node *count = count_of_loop(kernel, loop);
   Loop walk = {.name = loop->loop->name, .carries = carries};
   Node *block = build_counted(builder, make_binary(kernel, IR_CDIV, count, size), &walk);
   *builder = builder_in(builder, block->regions[0]);
@@ -70,11 +70,11 @@ static Extent open_blocks(Builder *builder, const Node *loop, Node *size, int64_
 // Blocks of even height; and enough of them for every processor, if this nest is the whole grid.
 static Node *choose_height(Kernel *kernel, const Blocking *blocking, int64_t width) {
   const Node *rows = blocking->nest.factors[ROWS].axis;
-  Node *count = iteration_count(kernel, rows);
+  Node *count = count_of_loop(kernel, rows);
   Node *blocks = make_with(kernel, IR_CDIV, count, BLOCK_ROWS);
   if (!loop_around(rows)) {
-    Node *columns = iteration_count(kernel, blocking->nest.factors[COLUMNS].axis);
-    Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
+    Node *columns = count_of_loop(kernel, blocking->nest.factors[COLUMNS].axis);
+    Node *processors = make_processor_count(kernel);
     Node *wanted =
         make_binary(kernel, IR_CDIV, make_with(kernel, IR_MUL, processors, BLOCKS_PER_PROCESSOR),
                     make_with(kernel, IR_CDIV, columns, width));
@@ -298,16 +298,15 @@ static void block_product(Kernel *kernel, const Target *target, ProductNest nest
 // those shapes run a copy of the whole top-level loop as it was written.
 static void keep_thin_version(Kernel *kernel, const ProductNest *nest) {
   Node *top = nest->factors[ROWS].axis;
-  Node *shorter = make_binary(kernel, IR_MIN, iteration_count(kernel, top),
-                              iteration_count(kernel, nest->factors[COLUMNS].axis));
+  Node *shorter = make_binary(kernel, IR_MIN, count_of_loop(kernel, top),
+                              count_of_loop(kernel, nest->factors[COLUMNS].axis));
   Node *is_thin = make_with(kernel, IR_LE, shorter, THIN);
   while (owner_of(top)) top = owner_of(top);
   if (top->operation != IR_FOR || is_constant(is_thin) || !is_launch_value(is_thin)) return;
   Builder builder = builder_before(kernel, top);
   Node *choice = build_if(&builder, is_thin, TYPE_VOID);
   copy_statement(&(Rewriter){.builder = builder_in(&builder, choice->regions[0])}, top);
-  remove_statement(top);
-  insert_statement(choice->regions[1], NULL, top);
+  move_statement(choice->regions[1], NULL, top);
 }
 
 bool block_products(Compilation *compilation, Kernel *kernel) {

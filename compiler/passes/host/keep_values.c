@@ -34,9 +34,7 @@ static void match_loads(Passes *passes, const Node *loop) {
 
 static bool is_computed_earlier(Passes *passes, Node *value) {
   EACH_STATEMENT (statement, passes->earlier->regions[0]) {
-    for (int i = 0; i < statement->operand_count; i++) {
-      if (depends_on(statement->operands[i], value)) return true;
-    }
+    if (uses_value(statement, value)) return true;
   }
   return false;
 }

@@ -67,11 +67,3 @@ Node *make_beats(Kernel *kernel, bool is_max, Node *value, Node *held) {
   Node *loses = make_binary(kernel, IR_LE, is_max ? value : held, is_max ? held : value);
   return make_and(kernel, make_not(kernel, loses), make_binary(kernel, IR_EQ, held, held));
 }
-
-static bool is_computed_inside(Node *node, void *loop) {
-  return !has_trait(node, PURE) && is_inside(node, loop);
-}
-
-bool needs_body(Node *value, Node *loop) {
-  return find_operand(value, is_computed_inside, loop) != NULL;
-}

@@ -20,7 +20,6 @@ Node *build_local_array(Builder *builder, const char *name, Type element, int ra
 
 // Its iterations may run in any order, or interleaved.
 bool is_free_loop(const Node *node_or_null);
-bool needs_body(Node *value, Node *loop);  // it names a statement inside the loop
 // An innermost loop of a stage, that carries only commutative reductions into variables.
 bool can_reduce_in_lanes(Kernel *kernel, Node *node);
 

@@ -12,15 +12,6 @@
 
 enum { MOST_BINS = 4096 };
 
-static bool is_same(Node *node, void *other) { return node == other; }
-
-static bool uses(Node *statement, void *value) {
-  for (int i = 0; i < statement->operand_count; i++) {
-    if (find_operand(statement->operands[i], is_same, value)) return true;
-  }
-  return false;
-}
-
 // Whether all that the block does to the tensor is the model's update, with no use for the result.
 static bool is_only_updated(const Region *body, Nodes statements, const Node *model) {
   for (int i = 0; i < statements.count; i++) {
@@ -30,7 +21,7 @@ static bool is_only_updated(const Region *body, Nodes statements, const Node *mo
       return false;
     if (!is_access(node) || !may_share_memory(node->operands[0], model->operands[0])) continue;
     if (node->operation != IR_ATOMIC || node->operands[0] != model->operands[0] ||
-        node->number != model->number || find_statement(body, uses, node))
+        node->number != model->number || find_statement(body, uses_value, node))
       return false;
   }
   return true;
@@ -67,11 +58,6 @@ static bool update_own(Rewriter *rewriter, Node *update) {
   return true;
 }
 
-static Node *bits_of(Kernel *kernel, Node *value) {
-  if (!is_float(value->type)) return value;
-  return make_bitcast(kernel, value->type == TYPE_F32 ? TYPE_U32 : TYPE_U64, value);
-}
-
 static void build_private_version(Builder builder, const Region *body, const Node *model) {
   Kernel *kernel = builder.kernel;
   CombineKind kind = (CombineKind)model->number;
@@ -86,8 +72,8 @@ static void build_private_version(Builder builder, const Region *body, const Nod
   rewrite_statements(&(Rewriter){builder, update_own, .state = &own}, body);
   bin = open_inner_loop(&builder, "bin", count);
   Node *value = build_load(&builder, own.bins, &bin);
-  inside = build_when(&builder,
-                      make_binary(kernel, IR_NE, bits_of(kernel, value), bits_of(kernel, neutral)));
+  inside = build_when(
+      &builder, make_binary(kernel, IR_NE, make_bits(kernel, value), make_bits(kernel, neutral)));
   build_atomic(&inside, kind, own.tensor, &bin, &value);
 }
 

@@ -4,24 +4,13 @@
 
 enum { SHORTEST_SIDE = 8 };  // padding would be most of the work of a shorter one
 
-Node *iteration_count(Kernel *kernel, const Node *loop) {
-  return make_trip_count(kernel, loop->operands[0], loop->operands[1], loop->operands[2]);
-}
-
-static bool has_fixed_range(const Node *loop, const Node *rows) {
-  for (int i = 0; i < loop->operand_count; i++) {
-    if (varies_within(loop->operands[i], rows)) return false;
-  }
-  return true;
-}
-
 static bool is_long(Kernel *kernel, const Node *loop) {
-  return iteration_count(kernel, loop)->range.high >= SHORTEST_SIDE;
+  return count_of_loop(kernel, loop)->range.high >= SHORTEST_SIDE;
 }
 
 static bool is_reduced(const Node *node, const Node *rows) {
   return node && node->operation == IR_FOR && node->loop->carries == CARRIES_REDUCTION &&
-         !node->loop->serial && has_fixed_range(node, rows);
+         !node->loop->serial && !range_varies_within(node, rows);
 }
 
 static bool can_be_packed(const Factor *factor, Node *own, Node *other) {
@@ -56,7 +45,7 @@ static bool match_sum(Kernel *kernel, const Nodes *written, Node *rows, Node *su
 
 bool find_product_nest(Kernel *kernel, Node *rows, ProductNest *nest) {
   Node *columns = is_free_loop(rows) ? only_statement(rows->regions[0]) : NULL;
-  if (!columns || !is_free_loop(columns) || !has_fixed_range(columns, rows) ||
+  if (!columns || !is_free_loop(columns) || range_varies_within(columns, rows) ||
       !is_long(kernel, rows) || !is_long(kernel, columns) ||
       find_operation(rows->regions[0], IR_LEAVE))
     return false;

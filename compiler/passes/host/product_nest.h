@@ -18,6 +18,4 @@ typedef struct {
 // True if `rows` starts such a nest, in which no range and no factor depends on what it writes.
 bool find_product_nest(Kernel *kernel, Node *rows, ProductNest *nest);
 
-Node *iteration_count(Kernel *kernel, const Node *loop);
-
 #endif

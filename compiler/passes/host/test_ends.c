@@ -56,8 +56,7 @@ static void test_ends_of(Kernel *kernel, Node *loop) {
   Node *versions = build_if(&builder, inside, TYPE_VOID);
   copier.builder = builder_in(&builder, versions->regions[0]);
   copy_statement(&copier, loop);
-  remove_statement(loop);
-  insert_statement(versions->regions[1], NULL, loop);
+  move_statement(versions->regions[1], NULL, loop);
 }
 
 bool test_ends(Compilation *compilation, Kernel *kernel) {

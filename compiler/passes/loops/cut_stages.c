@@ -7,8 +7,6 @@
 #include "compiler/passes/passes.h"
 #include "compiler/passes/workspace.h"
 
-enum { WORTH_A_LAUNCH = 1024 };  // iterations
-
 // First, the statements are wrapped in stages where they stand.
 
 static bool may_join_grid(const Node *node) {
@@ -26,13 +24,12 @@ static int64_t iterations(const Node *statement) {
     }
   }
   int64_t own = statement->operation == IR_FOR ? loop_bound(statement) : 1;
-  bool many =
-      statement->operation == IR_WHILE || own > WORTH_A_LAUNCH || own * inside > WORTH_A_LAUNCH;
-  return many ? WORTH_A_LAUNCH + 1 : own * inside;
+  bool many = statement->operation == IR_WHILE || own > WORTH_A_GRID || own * inside > WORTH_A_GRID;
+  return many ? WORTH_A_GRID + 1 : own * inside;
 }
 
 static bool starts_grid(const Node *node) {
-  return may_join_grid(node) && (node->loop->walks || iterations(node) > WORTH_A_LAUNCH);
+  return may_join_grid(node) && (node->loop->walks || iterations(node) > WORTH_A_GRID);
 }
 
 static bool is_split(const Node *node) {
@@ -74,16 +71,10 @@ static Node *build_stage(Builder *builder) {
   return stage;
 }
 
-static void move_into(Node *stage, Node *statement) {
-  remove_statement(statement);
-  insert_statement(stage->regions[0], NULL, statement);
-}
-
 // The parts of a split loop each repeat what comes before it in its stage.
 static bool is_costly_to_repeat(Node *node, void *unused) {
   (void)unused;
-  if (node->operation == IR_FOR || node->operation == IR_WHILE || node->operation == IR_ATOMIC)
-    return true;
+  if (is_loop(node) || node->operation == IR_ATOMIC) return true;
   return has_trait(node, WRITES) && node->operands[0]->operation == IR_TENSOR;
 }
 
@@ -94,7 +85,7 @@ static void wrap_statements(Kernel *kernel, Region *region) {
     if (statement->operation == IR_YIELD) break;
     if (starts_grid(statement)) {
       mark_grid(statement);
-      move_into(build_stage(&here), statement);
+      move_statement(build_stage(&here)->regions[0], NULL, statement);
       open = NULL;
     } else if (belongs_to_plan(statement)) {
       for (int i = 0; i < operations[statement->operation].regions; i++) {
@@ -106,7 +97,7 @@ static void wrap_statements(Kernel *kernel, Region *region) {
           find_statement(open->regions[0], is_costly_to_repeat, NULL))
         open = NULL;
       if (!open) open = build_stage(&here);
-      move_into(open, statement);
+      move_statement(open->regions[0], NULL, statement);
     }
   }
 }
@@ -264,7 +255,7 @@ bool cut_stages(Compilation *compilation, Kernel *kernel) {
     Region *body = kernel->body;
     kernel->body = new_region(kernel);
     Node *stage = build_stage(&(Builder){kernel, kernel->body, NULL, kernel->span});
-    EACH_STATEMENT (statement, body) move_into(stage, statement);
+    EACH_STATEMENT (statement, body) move_statement(stage->regions[0], NULL, statement);
     return true;
   }
   wrap_statements(kernel, kernel->body);

@@ -23,14 +23,6 @@ Nodes header_loops(Arena *arena, Node *first) {
   return nest;
 }
 
-const Annotation *last_annotation(const Node *loop, AnnotationKind kind) {
-  const Header *header = loop->loop->header;
-  for (int i = header->annotations.count - 1; i >= 0; i--) {
-    if (header->annotations.items[i].kind == kind) return &header->annotations.items[i];
-  }
-  return NULL;
-}
-
 bool check_each_header(Compilation *compilation, Kernel *kernel, HeaderCheck *check) {
   Survey *survey = survey_kernel(&compilation->analysis, kernel);
   bool legal = true;
@@ -51,9 +43,7 @@ static bool is_perfect(Nodes nest) {
 
 bool is_rectangular(Nodes nest) {
   for (int i = 1; i < nest.count; i++) {
-    for (int bound = 0; bound < 3; bound++) {
-      if (varies_within(nest.items[i]->operands[bound], nest.items[0])) return false;
-    }
+    if (range_varies_within(nest.items[i], nest.items[0])) return false;
   }
   return is_perfect(nest);
 }

@@ -9,7 +9,6 @@
 bool starts_header(const Node *statement);
 // Outermost first. There are fewer than it has iterators if an empty one was dropped.
 Nodes header_loops(Arena *arena, Node *first);
-const Annotation *last_annotation(const Node *loop, AnnotationKind kind);  // or NULL
 
 // Calls `check` on the first loop of every header, and tells whether all passed.
 typedef bool HeaderCheck(Diagnostics *diagnostics, const Survey *survey, Node *first);

@@ -14,8 +14,7 @@ static void hoist(const Survey *survey, Node *load) {
     outermost = loop;
   }
   if (!outermost) return;
-  remove_statement(load);
-  insert_statement(outermost->parent, outermost, load);
+  move_statement(outermost->parent, outermost, load);
 }
 
 bool hoist_variables(Compilation *compilation, Kernel *kernel) {

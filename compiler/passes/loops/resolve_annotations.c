@@ -58,9 +58,7 @@ static void apply(Arena *arena, Nest *nest, const Annotation *annotation) {
     case ANNOTATION_SERIAL:
       for (int i = 0; i < nest->loops.count; i++) nest->loops.items[i]->loop->serial = true;
       break;
-    case ANNOTATION_INDEPENDENT:
-      for (int i = 0; i < nest->loops.count; i++) nest->loops.items[i]->loop->independent = true;
-      break;
+    case ANNOTATION_INDEPENDENT:         // see `carried_through`
     case ANNOTATION_FUSE_ARRAYS: break;  // see `check_fusion`
   }
 }

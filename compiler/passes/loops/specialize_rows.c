@@ -34,8 +34,7 @@ static void specialize(Kernel *kernel, Node *nest, const Node *pass) {
   rewriter_bind(&rewriter, end,
                 make_with(kernel, IR_MIN, rewrite_value(&rewriter, end), pass->loop->tile));
   copy_statement(&rewriter, nest);
-  remove_statement(nest);
-  insert_statement(choice->regions[1], NULL, nest);
+  move_statement(choice->regions[1], NULL, nest);
 }
 
 static void specialize_in(Kernel *kernel, const Region *region) {

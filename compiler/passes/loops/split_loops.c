@@ -102,12 +102,6 @@ static const char *find_obstacle(const Split *split) {
   return NULL;
 }
 
-static bool has_outside_effect(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_PRINT || node->operation == IR_SPAWN ||
-         (has_trait(node, WRITES) && !is_private(node->operands[0]));
-}
-
 static bool skip_effect(Rewriter *rewriter, Node *statement) {
   (void)rewriter;
   return has_outside_effect(statement, NULL);

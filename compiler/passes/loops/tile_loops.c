@@ -33,10 +33,7 @@ static Node *next_in_nest(const Node *loop, const Node *first) {
       inner->loop->header != loop->loop->header) {
     return NULL;
   }
-  for (int i = 0; i < inner->operand_count; i++) {
-    if (varies_within(inner->operands[i], first)) return NULL;
-  }
-  return inner;
+  return range_varies_within(inner, first) ? NULL : inner;
 }
 
 static void join_run(Rewriter *rewriter, Run *run, Node *loop) {

@@ -32,8 +32,7 @@ static int64_t unrolled_size(const Node *statement, bool *holds_long_loop) {
   bool inside = false;
   int64_t size = body_size(statement, &inside), copies = copies_of(statement, size, inside);
   bool goes = copies && is_integer_constant(loop_count(statement), copies);
-  *holds_long_loop |=
-      inside || (!goes && (statement->operation == IR_FOR || statement->operation == IR_WHILE));
+  *holds_long_loop |= inside || (!goes && is_loop(statement));
   return size * (copies + !goes);
 }
 

@@ -7,17 +7,10 @@
 #include "compiler/ir/products.h"
 #include "compiler/passes/passes.h"
 
-static bool names(const Node *statement, const Node *value) {
-  for (int i = 0; i < statement->operand_count; i++) {
-    if (depends_on(statement->operands[i], value)) return true;
-  }
-  return false;
-}
-
 static Nodes users_of(Arena *arena, const Region *region, const Node *value) {
   Nodes statements = collect_statements(arena, region), users = {0};
   for (int i = 0; i < statements.count; i++) {
-    if (names(statements.items[i], value)) APPEND(arena, users, statements.items[i]);
+    if (uses_value(statements.items[i], (void *)value)) APPEND(arena, users, statements.items[i]);
   }
   return users;
 }
@@ -58,8 +51,7 @@ static bool move_into_array(Kernel *kernel, Node *contract, Node *load) {
   for (Node *at = contract->next, *next; at; at = next) {
     next = at == store ? NULL : at->next;
     if (at->operation == IR_HOLD) continue;
-    remove_statement(at);
-    insert_statement(contract->parent, ahead, at);
+    move_statement(contract->parent, ahead, at);
   }
   contract->operands[0] = store->operands[0];
   return true;

@@ -75,9 +75,9 @@ static bool is_uniform(const Contraction *contraction, Node *value) {
 static bool has_uniform_way(const Contraction *contraction) {
   for (const Node *owner = contraction->reduced; owner->operation != IR_STAGE;
        owner = owner_of(owner)) {
-    bool is_loop = owner->operation == IR_FOR;
-    if (!is_loop && (owner->operation != IR_IF || owner->type != TYPE_VOID)) return false;
-    if (!is_uniform(contraction, owner->operands[is_loop])) return false;
+    bool is_for = owner->operation == IR_FOR;
+    if (!is_for && (owner->operation != IR_IF || owner->type != TYPE_VOID)) return false;
+    if (!is_uniform(contraction, owner->operands[is_for])) return false;
   }
   return true;
 }

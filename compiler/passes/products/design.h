@@ -64,6 +64,7 @@ Node *declare_panels(Builder *builder, const Buffer *buffer, int slots);
 const Buffer *new_panels(Kernel *kernel, const char *name, Type element, Panels panels);
 Node *build_acquire(Builder *builder, const Design *design, int ring);
 Node *place_of_ring(const Design *design, int ring);
+bool is_side_of_any(const Design *design, const Node *loop);  // along rows or columns
 int64_t panel_budget(const Crew *crew);
 
 // fillers.c and thread_fills.c

@@ -4,8 +4,6 @@
 //   after:   for t { slot = acquire; expect; load_box a ...; load_box b ...; hold; release }
 #include "compiler/passes/products/design.h"
 
-enum { MOST_BOX_LINES = 256 };
-
 typedef struct {
   Design *design;
   Slice way;  // what the loops and conditions need
@@ -120,14 +118,13 @@ static void fill_ring(const Filler *filler, Rewriter *rewriter, int ring) {
 static bool follow_way(Rewriter *rewriter, Node *statement) {
   const Filler *filler = rewriter->state;
   const Design *design = filler->design;
-  bool leads_on = false, is_side = statement == design->rows;
+  bool leads_on = false;
   for (int ring = 0; ring < design->crew->rings.count; ring++) {
     if (place_of_ring(design, ring) == statement) fill_ring(filler, rewriter, ring);
     leads_on |= is_inside(place_of_ring(design, ring), statement);
   }
-  for (int i = 0; i < design->steps.count; i++)
-    is_side |= design->steps.items[i].contraction.factors[1].axis == statement;
-  if (leads_on && is_side) {
+
+  if (leads_on && is_side_of_any(design, statement)) {
     rewrite_statements(rewriter, statement->regions[0]);
   } else if (leads_on) {
     copy_statement(rewriter, statement);

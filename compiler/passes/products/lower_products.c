@@ -88,11 +88,6 @@ static void hire_crew(Design *design) {
       (Buffer){.name = "signals", .element = TYPE_U64, .rank = 1, .space = SPACE_SHARED});
 }
 
-static Node *copy_before(Kernel *kernel, Node *stage) {
-  copy_statement(&(Rewriter){.builder = builder_before(kernel, stage)}, stage);
-  return stage->previous;
-}
-
 static void assume_condition(const Design *design) {
   Node *duties[] = {design->stage->previous, design->stage};
   for (int i = 0; i < COUNT_OF(duties); i++) {
@@ -148,10 +143,7 @@ static Design *build_version(Kernel *kernel, const Target *target, Node *origina
 
 static void move_duties(const Design *design, Builder place) {
   Node *duties[] = {design->stage->previous, design->stage};
-  for (int i = 0; i < COUNT_OF(duties); i++) {
-    remove_statement(duties[i]);
-    insert_statement(place.region, place.before, duties[i]);
-  }
+  for (int i = 0; i < COUNT_OF(duties); i++) move_statement(place.region, place.before, duties[i]);
 }
 
 // Moves the version under its condition, and gives the builder for the other launches.

@@ -4,7 +4,7 @@
 
 #include "compiler/passes/products/design.h"
 
-enum { USUAL_DEPTH = 4, DEEPEST = 16, MULTICAST_RESULTS = 128 * 128, MOST_BOX_LINES = 256 };
+enum { USUAL_DEPTH = 4, DEEPEST = 16, MULTICAST_RESULTS = 128 * 128 };
 
 // The rest is for signals, and the workers' smallest arrays.
 int64_t panel_budget(const Crew *crew) { return crew->most_bytes - PANEL_ALIGNMENT; }
@@ -59,7 +59,7 @@ static bool is_same_factor(const Factor *factor, const Factor *other) {
           !memcmp(load->operands, twin->operands, sizeof(Node *) * (size_t)load->operand_count));
 }
 
-static bool is_side_of_any(const Design *design, const Node *loop) {
+bool is_side_of_any(const Design *design, const Node *loop) {
   for (int i = 0; i < design->steps.count; i++) {
     if (design->steps.items[i].contraction.factors[1].axis == loop) return true;
   }

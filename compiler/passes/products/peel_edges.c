@@ -35,7 +35,7 @@ static Node *count_while_natural(const Edge *edge, Node *value, bool may_stay) {
     least =
         make_add(kernel, least, make_with(kernel, IR_MUL, short_of_worst, (int64_t)term->factor));
   }
-  least = make_polynomial(kernel, polynomial_of(kernel, least));  // other uses of an axis remain
+  least = multiplied_out(kernel, least);  // other uses of an axis remain
   if (varies_within(least, edge->rows) || !is_moderate(least)) return NULL;
   Node *count =
       integer_of(slope)

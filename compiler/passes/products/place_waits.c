@@ -52,7 +52,7 @@ static void release(const Placer *placer, Builder *builder, Flight *flight, unsi
 
 static void pass_turn(const Placer *placer, Builder builder) {
   if (!placer->crew->alternates && placer->crew->teams == 1) return;
-  Node *last = builder.before ? builder.before->previous : builder.region->last;
+  Node *last = last_built(&builder);
   while (last && !find_within(last, is_asynchronous, NULL)) last = last->previous;
   if (last && is_asynchronous(last, NULL)) builder = builder_after(placer->kernel, last);
   insert(placer, &builder, IR_TURN, 0);

@@ -18,9 +18,9 @@ static bool is_uniform(const Design *design, Node *value, const Node *columns) {
 
 static bool runs_everywhere(const Design *design, const Node *store, const Node *columns) {
   for (const Node *owner = owner_of(store); owner != design->stage; owner = owner_of(owner)) {
-    bool is_loop = owner->operation == IR_FOR;
-    if ((!is_loop && (owner->operation != IR_IF || owner->type != TYPE_VOID)) ||
-        !is_uniform(design, owner->operands[is_loop], columns))
+    bool is_for = owner->operation == IR_FOR;
+    if ((!is_for && (owner->operation != IR_IF || owner->type != TYPE_VOID)) ||
+        !is_uniform(design, owner->operands[is_for], columns))
       return false;
     // Another iteration could write the same elements, from another lane.
     if (runs(owner, RUNS_IN_ORDER) && owner->loop->carries > CARRIES_REDUCTION) return false;

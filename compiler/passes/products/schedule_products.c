@@ -54,10 +54,7 @@ static int side_of(const Nest *nest, Node *loop) {
 }
 
 static bool are_nested(const Node *outer, const Node *inner) {
-  for (int i = 0; i < inner->operand_count; i++) {
-    if (varies_within(inner->operands[i], outer)) return false;
-  }
-  return only_statement(outer->regions[0]) == inner;
+  return only_statement(outer->regions[0]) == inner && !range_varies_within(inner, outer);
 }
 
 static bool open_nest(Nest *nest, Node *accumulation) {

@@ -68,10 +68,7 @@ static Node *move_out(const Design *design, Node *choice, Node *loop) {
       start->operands[0] != total || !is_constant(access_values(start)[0]))
     return NULL;
   Node *moved[] = {total, start};
-  for (int i = 0; i < COUNT_OF(moved); i++) {
-    remove_statement(moved[i]);
-    insert_statement(choice->parent, choice, moved[i]);
-  }
+  for (int i = 0; i < COUNT_OF(moved); i++) move_statement(choice->parent, choice, moved[i]);
   copy_statement(&(Rewriter){builder_before(design->kernel, choice), .hook = pad_load}, loop);
   remove_statement(loop);
   return choice->previous;

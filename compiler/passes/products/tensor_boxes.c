@@ -37,10 +37,6 @@ static void require_between(Finder *finder, int64_t low, Node *value, int64_t hi
   require(finder, make_with(kernel, IR_LE, value, high));
 }
 
-static Node *multiplied_out(Kernel *kernel, Node *value) {
-  return make_polynomial(kernel, polynomial_of(kernel, value));
-}
-
 static bool is_fixed(const Finder *finder, Node *value) {
   return !depends_on(value, finder->tile->loops[ALONG]) &&
          !depends_on(value, finder->tile->loops[DOWN]);

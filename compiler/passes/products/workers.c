@@ -81,15 +81,8 @@ static void build_contract(const Design *design, const Step *step, Node *const *
                    (Node *[]){build_load(&after, part, NULL)});
 }
 
-static bool is_user_of(Node *statement, void *value) {
-  for (int i = 0; i < statement->operand_count; i++) {
-    if (depends_on(statement->operands[i], value)) return true;
-  }
-  return false;
-}
-
 static bool keeps_load(Node *statement, void *load) {
-  return is_user_of(statement, load) ||
+  return uses_value(statement, load) ||
          (has_trait(statement, WRITES) && !is_private(statement->operands[0]));
 }
 
@@ -101,13 +94,12 @@ static void sink_loads(const Design *design, const Step *step) {
   for (Node *load = product->previous, *before; load; load = before) {
     before = load->previous;
     if (load->operation != IR_LOAD || load->operands[0]->operation != IR_TENSOR ||
-        !is_user_of(load, design->rows) || !is_user_of(load, (void *)columns))
+        !uses_value(load, design->rows) || !uses_value(load, (void *)columns))
       continue;
     Node *next = load->next;
     while (next != product->next && !find_within(next, keeps_load, load)) next = next->next;
     if (next != product->next) continue;
-    remove_statement(load);
-    insert_statement(product->parent, next, load);
+    move_statement(product->parent, next, load);
   }
 }
 
@@ -121,10 +113,7 @@ static void dissolve_update(Kernel *kernel, const Node *reduced) {
   if (condition->operation != IR_LT ||
       make_sub(kernel, condition->operands[1], condition->operands[0]) != loop_count(reduced))
     return;
-  EACH_STATEMENT (statement, choice->regions[0]) {
-    remove_statement(statement);
-    insert_statement(choice->parent, choice, statement);
-  }
+  EACH_STATEMENT (statement, choice->regions[0]) move_statement(choice->parent, choice, statement);
   remove_statement(choice);
 }
 

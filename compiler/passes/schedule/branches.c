@@ -30,10 +30,6 @@ static bool has_failed(const Chain *chain, Node *condition) {
   return false;
 }
 
-static Node *last_built(const Builder *builder) {
-  return builder->before ? builder->before->previous : builder->region->last;
-}
-
 Node *add_branch(Chain *chain, Node *condition) {
   Kernel *kernel = chain->rest.kernel;
   Rewriter rewriter = assume_known(chain);

@@ -14,7 +14,6 @@
 #include "compiler/passes/schedule/ladder.h"
 
 enum {
-  WORTH_A_GRID = 1024,      // iterations
   MOST_COPIED = 600,        // statements of a kernel, for all of its branches
   MOST_COPIED_TWICE = 240,  // and for it to be compiled again with other schedules
   MOST_UNROLLED = 64,       // statements of a loop that is unrolled

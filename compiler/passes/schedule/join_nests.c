@@ -134,8 +134,7 @@ static bool try_to_join(Kernel *kernel, const Nest *first, Node *next) {
   Node *joined = first->loops.items[0];
   add_remark(kernel, next->span, "'%s' is joined with the loop of line %d", next->loop->name,
              span_line(joined->span));
-  remove_statement(joined);
-  insert_statement(next->parent, next, joined);
+  move_statement(next->parent, next, joined);
   remove_statement(next);
   return true;
 }

@@ -116,7 +116,7 @@ static Node *count_parts(const Cut *cut, Node *elements, Node *fits) {
   int64_t asked = cut->rows.items[0]->loop->parts;
   Node *wanted = make_index(kernel, asked ? asked : HOST_PARTS);
   if (!asked && cut->target->level == LEVEL_THREADS) {
-    Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
+    Node *processors = make_processor_count(kernel);
     Node *together = make_binary(kernel, IR_DIV, make_index(kernel, BLOCK_ELEMENTS), elements);
     Node *blocks = make_select(kernel, fits, make_index(kernel, BLOCKS_WITH_OWN),
                                make_index(kernel, BLOCKS_PER_PROCESSOR));
@@ -226,11 +226,6 @@ static void build_parts(Cut *cut, Builder builder, int64_t room) {
   }
 }
 
-static Node *bits_of(Kernel *kernel, Node *value) {
-  if (!is_float(value->type)) return value;
-  return make_bitcast(kernel, value->type == TYPE_F64 ? TYPE_U64 : TYPE_U32, value);
-}
-
 // An element that no part has changed is not touched: adding -0 could still change a `nan`.
 static void build_total(const Cut *cut, Builder builder, const Sum *sum) {
   Kernel *kernel = cut->kernel;
@@ -250,7 +245,7 @@ static void build_total(const Cut *cut, Builder builder, const Sum *sum) {
   build_accumulate_like(&inside, sum->model, &total, NULL, &value);
   value = build_load(&builder, total, NULL);
   builder = build_when(
-      &builder, make_binary(kernel, IR_NE, bits_of(kernel, value), bits_of(kernel, neutral)));
+      &builder, make_binary(kernel, IR_NE, make_bits(kernel, value), make_bits(kernel, neutral)));
   for (int axis = 0; axis < access_rank(sum->model); axis++)
     place[axis] = access_indices(sum->model)[axis];
   for (int i = 0; i < sum->rank; i++) place[sum->axes[i]] = indices[1 + i];
@@ -300,8 +295,7 @@ bool cut_into_parts(const Survey *survey, const Target *target, Nodes rows) {
   Builder builder = builder_before(kernel, first);
   Node *choice = build_if(&builder, make_at_most(kernel, elements, MOST_ELEMENTS), TYPE_VOID);
   build_cut(&cut, builder_in(&builder, choice->regions[0]), elements);
-  remove_statement(first);
-  insert_statement(choice->regions[1], NULL, first);
+  move_statement(choice->regions[1], NULL, first);
   add_outcome(kernel, first->span, ANNOTATION_SPLIT,
               "'%s' is cut into parts, which each accumulate on their own", first->loop->name);
   return true;

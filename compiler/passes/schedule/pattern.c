@@ -34,10 +34,7 @@ bool may_tile(Kernel *kernel, const Node *loop) {
 static bool may_follow(const Node *node, const Node *first, Carries most) {
   if (!node || node->operation != IR_FOR || node->loop->serial || node->loop->carries > most)
     return false;
-  for (int i = 0; i < node->operand_count; i++) {
-    if (varies_within(node->operands[i], first)) return false;
-  }
-  return true;
+  return !range_varies_within(node, first);
 }
 
 static Node *last_of(const Run *run) { return run->loops.items[run->loops.count - 1]; }
@@ -313,7 +310,7 @@ static PatternKind classify_passes(Pattern *pattern, const Streams *streams, con
 static bool has_asked_order(const Run *run) {
   for (int i = 0; i < run->loops.count; i++) {
     const Node *loop = run->loops.items[i];
-    if (loop->loop->fused || has_annotation(loop, ANNOTATION_ORDER)) return true;
+    if (loop->loop->fused || last_annotation(loop, ANNOTATION_ORDER)) return true;
   }
   return false;
 }

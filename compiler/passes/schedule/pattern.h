@@ -9,8 +9,6 @@
 
 #include "compiler/passes/schedule/strides.h"
 
-enum { LONGEST_UNTILED_AXIS = 4096 };  // a loop bounded so runs across the threads unasked
-
 // Loops with nothing between them, whose ranges do not depend on each other.
 typedef struct {
   Nodes loops;

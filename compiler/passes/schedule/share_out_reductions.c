@@ -70,8 +70,8 @@ static bool chooses_element(Nodes accumulations, const Node *loop) {
 static bool has_own_order(Nodes nest) {
   for (int i = 0; i < nest.count; i++) {
     const Node *loop = nest.items[i];
-    if (loop->loop->fused || loop->loop->pipeline || has_annotation(loop, ANNOTATION_ORDER) ||
-        has_annotation(loop, ANNOTATION_INDEPENDENT))
+    if (loop->loop->fused || loop->loop->pipeline || last_annotation(loop, ANNOTATION_ORDER) ||
+        last_annotation(loop, ANNOTATION_INDEPENDENT))
       return true;
   }
   return false;

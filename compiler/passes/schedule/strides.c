@@ -12,10 +12,6 @@ enum {
   NEXT_AXIS = 4 * FAR,
 };
 
-Node *count_of_loop(Kernel *kernel, const Node *loop) {
-  return make_trip_count(kernel, loop->operands[0], loop->operands[1], loop->operands[2]);
-}
-
 bool is_long_loop(Kernel *kernel, const Node *node) {
   if (node->operation != IR_FOR) return false;
   Node *count = count_of_loop(kernel, node);
@@ -55,7 +51,8 @@ static uint64_t loops_moving(Strides *strides, const Node *node) {
   return *loops;
 }
 
-bool moves_with(Strides *strides, Node *value, const Node *loop) {
+// Through loads and the starts of inner ranges too.
+static bool moves_with(Strides *strides, Node *value, const Node *loop) {
   return (loops_moving(strides, value) & bit_of(loop)) != 0;
 }
 

@@ -12,11 +12,8 @@ typedef struct {
   NodeMap dependences;
 } Strides;
 
-Node *count_of_loop(Kernel *kernel, const Node *loop);
 bool is_long_loop(Kernel *kernel, const Node *node);  // a `for` that will not simply be unrolled
 
-// Through loads and the starts of inner ranges too.
-bool moves_with(Strides *strides, Node *value, const Node *loop);
 // Ranks how far apart two iterations of a loop around the access are in memory, or is STILL.
 int64_t distance_along(Strides *strides, const Node *access, const Node *loop);
 // The innermost axis in memory whose index moves with the loop, or -1.

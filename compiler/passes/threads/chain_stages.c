@@ -69,15 +69,10 @@ static void add_first_iteration(Kernel *kernel, Reads *reads, Node *loop) {
   }
 }
 
-static bool is_context(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_CONTEXT;
-}
-
 // Workspace was written a moment ago, so it is in the cache.
 static bool loads_argument(const Node *node) {
   return node->operation == IR_LOAD_WIDE && node->operands[0]->operation == IR_TENSOR &&
-         !find_operand(tensor_address(node->operands[0]), is_context, NULL);
+         !depends_on_operation(tensor_address(node->operands[0]), IR_CONTEXT);
 }
 
 static Reads find_reads(Kernel *kernel, const Region *region) {
@@ -132,17 +127,12 @@ static int move_loads(Rewriter *rewriter, const Reads *reads, int room) {
   return moved;
 }
 
-static bool is_block_index(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_BLOCK_INDEX;
-}
-
 // A hint is right whatever is written later. What all blocks read, only the first asks for.
 static void add_hints(Rewriter *rewriter, const Reads *reads) {
   Kernel *kernel = rewriter->builder.kernel;
   Chain *chain = rewriter->state;
   Node *block = make_leaf(kernel, IR_BLOCK_INDEX, TYPE_I64, 0, (Range){0, INT64_MAX, 0});
-  Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
+  Node *processors = make_processor_count(kernel);
   Builder builder = build_when(
       &rewriter->builder,
       make_binary(kernel, IR_LT, block, make_with(kernel, IR_MUL, processors, EARLY_BLOCKS)));
@@ -151,7 +141,7 @@ static void add_hints(Rewriter *rewriter, const Reads *reads) {
     const Node *model = read->loads.items[0];
     if (map_get(&chain->moved, model) || !is_known(chain, read)) continue;
     Node *mask = rewrite_value(rewriter, read->mask);
-    if (!find_operand(read->offset, is_block_index, NULL))
+    if (!depends_on_operation(read->offset, IR_BLOCK_INDEX))
       mask = make_and(kernel, mask, make_with(kernel, IR_EQ, block, 0));
     Node *operands[] = {rewrite_value(rewriter, model->operands[0]),
                         rewrite_value(rewriter, read->offset), mask};

@@ -74,8 +74,7 @@ static bool fetch_for(Node *access, void *state) {
 static Node *distance_of(Kernel *kernel, const Node *loop) {
   Node *distance = make_index(kernel, loop->loop->pipeline - 1);
   if (!runs(loop, RUNS_ON_GRID)) return distance;
-  distance = make_mul(kernel, distance,
-                      make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS)));
+  distance = make_mul(kernel, distance, make_processor_count(kernel));
   for (const Node *inner = loop->regions[0]->first; runs(inner, RUNS_ON_GRID);
        inner = inner->regions[0]->first)
     distance = make_binary(kernel, IR_CDIV, distance, loop_count(inner));

@@ -8,18 +8,13 @@
 
 enum { MOST_HELD = 64 };  // elements
 
-static bool is_made_in(Node *node, void *loop) {
-  return !has_trait(node, PURE) && is_inside(node, loop);
-}
-
 static Nodes find_loads(Kernel *kernel, Node *loop) {
   Nodes loads = {0};
   int64_t held = 0;
   EACH_STATEMENT (load, loop->regions[0]) {
     if (load->operation != IR_LOAD_WIDE || !load->operands[0]->buffer->read_only ||
         load->operands[0]->buffer->margin || !depends_on(load->operands[1], loop) ||
-        find_operand(load->operands[1], is_made_in, loop) ||
-        find_operand(load->operands[2], is_made_in, loop))
+        needs_body(load->operands[1], loop) || needs_body(load->operands[2], loop))
       continue;
     held += (int64_t)load->number * (loop->loop->pipeline - 1);
     APPEND(kernel->arena, loads, load);

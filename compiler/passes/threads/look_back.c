@@ -39,9 +39,7 @@ static void publish(const Links *links, Node *condition, int level_number, const
   Node *level = make_index(kernel, level_number),
        *at = first_word(links, level, entry_on(links, level));
   for (int part = 0; part < links->scan->combiner->count; part++) {
-    Node *bits = total->parts[part];
-    if (is_float(bits->type)) bits = make_bitcast(kernel, bits_of(bits->type), bits);
-    bits = make_convert(kernel, TYPE_U64, bits);
+    Node *bits = make_convert(kernel, TYPE_U64, make_bits(kernel, total->parts[part]));
     for (int half = 0; half < words_in(type_of(links, part)); half++) {
       Node *word = make_with(kernel, IR_AND, make_with(kernel, IR_SHR, bits, (int64_t)32 * half),
                              UINT32_MAX);

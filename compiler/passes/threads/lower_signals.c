@@ -33,12 +33,6 @@ static void build_status(Builder *builder, const Channels *channels, uint64_t si
               make_convert(kernel, TYPE_U32, site_number(kernel, site)));
 }
 
-static Node *as_register(Kernel *kernel, Node *value) {
-  if (is_float(value->type))
-    value = make_bitcast(kernel, value->type == TYPE_F32 ? TYPE_U32 : TYPE_U64, value);
-  return make_convert(kernel, TYPE_U64, value);
-}
-
 // Gives a builder for the case that the record does not fit.
 static Builder build_record(Rewriter *rewriter, Node *channel, const Node *statement) {
   Builder *builder = &rewriter->builder;
@@ -55,7 +49,8 @@ static Builder build_record(Rewriter *rewriter, Node *channel, const Node *state
   build_store(&fits, channel, &at, site_number(kernel, statement->number));
   for (int i = 0; i < statement->operand_count; i++) {
     build_store(&fits, channel, (Node *[]){make_with(kernel, IR_ADD, at, 1 + i)},
-                as_register(kernel, rewrite_value(rewriter, statement->operands[i])));
+                make_convert(kernel, TYPE_U64,
+                             make_bits(kernel, rewrite_value(rewriter, statement->operands[i]))));
   }
   Builder partly = build_when(&full, make_binary(kernel, IR_LT, start, capacity));
   build_store(&partly, channel, &at, make_integer(kernel, TYPE_U64, 0));

@@ -43,7 +43,7 @@ static Node *limit_workers(Kernel *kernel, const Target *target, const Node *sta
     bytes = bytes ? make_add(kernel, bytes, own) : own;
   }
   if (!bytes) return NULL;
-  Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
+  Node *processors = make_processor_count(kernel);
   Node *busy =
       make_with(kernel, IR_MUL, processors, (int64_t)WORKERS_PER_PROCESSOR * stage->stage->threads);
   Node *affordable = make_binary(kernel, IR_DIV, make_index(kernel, WORKSPACE_BUDGET), bytes);
@@ -187,7 +187,7 @@ static Node *open_turns(Builder *builder, const Stage *stage, Node *total, Node 
 static void map_crew(Kernel *kernel, Node *stage, Nodes grid, Node **counts, Node *total) {
   const Crew *crew = stage->stage->crew;
   Node *one = make_index(kernel, 1), *size = one;
-  Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
+  Node *processors = make_processor_count(kernel);
   Node *blocks = make_binary(
       kernel, IR_MIN, total,
       make_with(kernel, IR_MUL, make_with(kernel, IR_MAX, processors, 1), crew->resident));

@@ -62,9 +62,9 @@ static bool count_operations(Census *census, Node *node) {
 // What the data themselves need in 64 bits does not count.
 static bool count_statement(Node *statement, void *state) {
   Census *census = state;
-  bool is_wide = statement->operation == IR_LOAD_WIDE || statement->operation == IR_STORE_WIDE;
-  for (int i = 0; is_wide && i < 3; i++) count_operations(census, statement->operands[i]);
-  if (is_wide && statement->operands[0]->operation == IR_TENSOR)
+  if (!is_wide_access(statement)) return false;
+  for (int i = 0; i < 3; i++) count_operations(census, statement->operands[i]);
+  if (statement->operands[0]->operation == IR_TENSOR)
     census->bytes +=
         (int64_t)statement->number * type_bytes(statement->operands[0]->buffer->element);
   return false;
@@ -159,8 +159,7 @@ static Node *narrow_expression(Rewriter *rewriter, Node *node) {
 // The constant stays outside, to become part of the instruction.
 static bool narrow_offset(Rewriter *rewriter, Node *access) {
   Kernel *kernel = rewriter->builder.kernel;
-  bool is_wide = access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE;
-  if (!is_wide || !is_small_tensor(kernel, access->operands[0])) return false;
+  if (!is_wide_access(access) || !is_small_tensor(kernel, access->operands[0])) return false;
   Node *offset = access->operands[1], *constant = make_index(kernel, 0);
   if (offset->operation == IR_ADD && is_constant(offset->operands[1]) &&
       offset->operands[1]->range.low > -(1 << SIZE_BITS) &&

@@ -268,10 +268,8 @@ static void load_together(Rewriter *rewriter, Node *first) {
     wants[i].line->wants.count = 0;
     wants[i].line->beyond = NULL;
   }
-  EACH_STATEMENT (shift, ((Widener *)rewriter->state)->shifts) {
-    remove_statement(shift);
-    insert_statement(rewriter->builder.region, rewriter->builder.before, shift);
-  }
+  EACH_STATEMENT (shift, ((Widener *)rewriter->state)->shifts)
+    move_statement(rewriter->builder.region, rewriter->builder.before, shift);
 }
 
 // How many of the stores from `first` on fill an aligned vector, with so many changes of mask.

@@ -136,7 +136,7 @@ static void build_copy(const Staging *staging, Builder builder, bool of_edges) {
   builder = build_when(&builder, make_binary(kernel, IR_LT, at, length));
   build_move(staging, &builder, shared_indices(staging, axes, make_add(kernel, lead, at)),
              make_add(kernel, start, at));
-  (outside.before ? outside.before->previous : outside.region->last)->loop->apart = true;
+  last_built(&outside)->loop->apart = true;
 }
 
 static void redirect(const Staging *staging, const Shape *shape) {

@@ -96,7 +96,7 @@ static bool mark_axes(Rewriter *rewriter, Node *statement) {
   } else if (has_combiner(statement)) {
     nesting->room = 1;
     copy_statement(rewriter, statement);
-  } else if (statement->operation == IR_FOR || statement->operation == IR_WHILE) {
+  } else if (is_loop(statement)) {
     if (may_be_axis(statement) && statement->loop->over_block) {
       add_outcome(rewriter->builder.kernel, statement->span, ANNOTATION_TILE,
                   "'%s' runs in order in each thread: %s", statement->loop->name,

@@ -87,19 +87,13 @@ static bool demand_alignment(Node *access, void *state) {
   return false;
 }
 
-static Node *copy_before(Kernel *kernel, Node *stage) {
-  copy_statement(&(Rewriter){.builder = builder_before(kernel, stage)}, stage);
-  return stage->previous;
-}
-
 // `preferred` stands just before `stage`, and takes its place where the condition holds.
 static void prefer(Kernel *kernel, Node *preferred, Node *condition, Node *stage) {
   remove_statement(stage);
   if (is_integer_constant(condition, true)) return;
   Builder builder = builder_before(kernel, preferred);
   Node *choice = build_if(&builder, condition, TYPE_VOID);
-  remove_statement(preferred);
-  insert_statement(choice->regions[0], NULL, preferred);
+  move_statement(choice->regions[0], NULL, preferred);
   insert_statement(choice->regions[1], NULL, stage);
 }
 

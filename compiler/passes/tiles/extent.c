@@ -3,13 +3,11 @@
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/scans.h"
 
-enum { LONGEST_PLAIN_AXIS = 4096 };  // of a compile-time range that no annotation made
-
 bool may_be_axis(const Node *node) {
   if (!runs(node, RUNS_IN_ORDER)) return false;
   const Loop *loop = node->loop;
   return !loop->walks && !loop->serial && loop_bound(node) > 1 &&
-         (loop->over_block || loop_bound(node) <= LONGEST_PLAIN_AXIS) &&
+         (loop->over_block || loop_bound(node) <= LONGEST_UNTILED_AXIS) &&
          (loop->carries <= CARRIES_REDUCTION || is_parallel_scan(node));
 }
 

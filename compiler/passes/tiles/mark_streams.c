@@ -51,9 +51,7 @@ static bool repeats(Kernel *kernel, const Node *later, const Node *first) {
   return axis && first->parent == axis->regions[0] && are_twins(axis, other) &&
          axis->parent == other->parent &&
          access_offset(kernel, first) ==
-             make_polynomial(kernel,
-                             polynomial_of(kernel, substitute(kernel, access_offset(kernel, later),
-                                                              other, axis)));
+             multiplied_out(kernel, substitute(kernel, access_offset(kernel, later), other, axis));
 }
 
 static Node *as_stream(Kernel *kernel, const Node *tensor) {

@@ -83,11 +83,6 @@ static int lanes_along(const Outliner *outliner, const Target *target, const Nod
   return is_last && !outliner->stage->stage->tiled ? target->warp_width : 1;
 }
 
-static bool is_load(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_LOAD;
-}
-
 // False if the lanes of a warp touch whole sectors together, or seem to.
 static bool mark_access(Outliner *outliner, const Target *target, const Node *access) {
   const Buffer *buffer = access->operands[0]->buffer;
@@ -104,7 +99,7 @@ static bool mark_access(Outliner *outliner, const Target *target, const Node *ac
     int vector = runs(loop, RUNS_AS_AXIS) ? layout_vector(&loop->loop->layout) : 1;
     if (lanes > 1 && lanes * vector * type_bytes(buffer->element) >= SECTOR_BYTES) return false;
   }
-  if (!is_strided && !(is_gathered && find_operand(offset, is_load, NULL))) return false;
+  if (!is_strided && !(is_gathered && depends_on_operation(offset, IR_LOAD))) return false;
   add_mark(outliner, is_strided ? "across" : "gather", buffer->name, access,
            access->operation == IR_STORE);
   if (along && is_strided) add_mark(outliner, "along", along->loop->name, along, 0);

@@ -26,8 +26,6 @@ typedef struct {
   Node *head, *body, *first, *condition;  // `first` is the leader's index in its view
 } Row;
 
-static int bytes_of(const Node *access) { return type_bytes(access->operands[0]->buffer->element); }
-
 static bool is_to_tensor(const Node *access) {
   return may_move_wide(access) && access->operands[0]->operation == IR_TENSOR &&
          !access->operands[0]->buffer->whole;
@@ -40,8 +38,7 @@ static Stream stream_of(Kernel *kernel, Node *access, const Node *axis) {
   bool is_regular = stride && is_constant(stride) && integer_of(stride) > 0 &&
                     integer_of(stride) <= LONGEST_RECORD && !varies_within(start, axis) &&
                     is_host_value(tensor_address(access->operands[0]));
-  return (Stream){access, make_polynomial(kernel, polynomial_of(kernel, start)),
-                  is_regular ? integer_of(stride) : 0};
+  return (Stream){access, multiplied_out(kernel, start), is_regular ? integer_of(stride) : 0};
 }
 
 static bool is_in_step(const Row *row, Stream stream) {
@@ -66,8 +63,8 @@ static bool survey_axis(Row *row, const Node *axis, int *widest, bool *is_narrow
     if (!stores && (!stream.step || is_reread(row->kernel, access))) continue;
     if (stream.step == 1 && leads) row->leader = stream;
     if (stores && !is_in_step(row, stream)) return false;
-    if (bytes_of(access) > *widest) *widest = bytes_of(access);
-    *is_narrow_row |= bytes_of(access) <= NARROW_BYTES;
+    if (element_bytes(access) > *widest) *widest = element_bytes(access);
+    *is_narrow_row |= element_bytes(access) <= NARROW_BYTES;
   }
   return true;
 }
@@ -115,7 +112,7 @@ static void redirect(Row *row, Stream stream, Node *access, Node *position, Node
   const Node *tensor = access->operands[0];
   bool stores = access->operation == IR_STORE;
   bool may_assume = stores || (row->loads_in_step && !is_reread(kernel, stream.access) &&
-                               bytes_of(access) * row->vector <= row->target->widest_access);
+                               element_bytes(access) * row->vector <= row->target->widest_access);
   bool is_aligned =
       is_in_step(row, stream) && (may_assume || tensor == row->leader.access->operands[0]);
   // Only a load that every element makes is sure to have neighbours.

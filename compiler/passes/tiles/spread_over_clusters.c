@@ -184,9 +184,7 @@ static bool spread(Rewriter *rewriter, Node *statement) {
     copy_slice(rewriter, statement);
     return true;
   }
-  bool has_effect = statement->operation == IR_PRINT || statement->operation == IR_SPAWN ||
-                    (has_trait(statement, WRITES) && !is_private(statement->operands[0]));
-  if (!has_effect) return false;
+  if (!has_outside_effect(statement, NULL)) return false;
   Builder outer = rewriter->builder;
   rewriter->builder = build_when(&outer, make_with(cluster->kernel, IR_EQ, cluster->rank, 0));
   copy_statement(rewriter, statement);

@@ -15,9 +15,7 @@ bool may_move_wide(const Node *statement) {
          buffer->element != TYPE_BOOL;
 }
 
-static int element_bytes(const Node *access) {
-  return type_bytes(access->operands[0]->buffer->element);
-}
+int element_bytes(const Node *access) { return type_bytes(access->operands[0]->buffer->element); }
 
 static double bytes_moved(Kernel *kernel, const Node *access) {
   Node *offset = access_offset(kernel, access);
@@ -182,7 +180,7 @@ bool overlaps_along(Kernel *kernel, const Node *axis) {
     const Node *load = accesses.items[i];
     Node *offset = access_offset(kernel, load);
     Node *next = substitute(kernel, offset, axis, make_with(kernel, IR_ADD, (Node *)axis, 1));
-    next = make_polynomial(kernel, polynomial_of(kernel, next));
+    next = multiplied_out(kernel, next);
     if (next != offset && map_get(&read, next) == load->operands[0]) return true;
   }
   return false;

@@ -8,6 +8,7 @@
 enum { LONGEST_RECORD = 16 };  // in elements: a stride up to this still shares cache lines
 
 bool may_move_wide(const Node *statement);  // a load or store in shared or global memory
+int element_bytes(const Node *access);
 double bytes_moved_in(Kernel *kernel, const Node *axis);
 bool is_reread(Kernel *kernel, const Node *access);  // by other blocks, so it comes from a cache
 
