@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/ir/notation.h"
 #include "compiler/ir/print.h"
 #include "compiler/llvm/code.h"
 #include "compiler/output/remarks.h"

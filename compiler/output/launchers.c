@@ -9,16 +9,15 @@
 
 // Keywords of C and C++, macros of the usual headers, and the names that a launcher uses itself.
 static const char reserved[] =
-    " alignas alignof and and_eq asm assert auto bitand bitor bool case catch char char16_t "
-    "char32_t"
-    " char8_t class co_await co_return co_yield compl complex concept const_cast consteval "
-    "constexpr"
-    " constinit decltype default delete do double dynamic_cast enum errno explicit export extern"
-    " float friend goto I inline int int32_t int64_t linux long main mutable namespace new noexcept"
-    " not not_eq NULL nullptr operator or or_eq private protected public register reinterpret_cast"
-    " requires restrict short signed sizeof static static_assert static_cast stderr stdin stdout"
-    " stream struct switch template this thread_local throw try typedef typeid typename typeof"
-    " uint32_t uint64_t union unix unsigned using virtual void volatile wchar_t xor xor_eq ";
+    " alignas alignof and and_eq asm assert auto bitand bitor bool case catch char char16_t"
+    " char32_t char8_t class co_await co_return co_yield compl complex concept const_cast"
+    " consteval constexpr constinit decltype default delete do double dynamic_cast enum errno"
+    " explicit export extern float friend goto I inline int int32_t int64_t linux long main"
+    " mutable namespace new noexcept not not_eq NULL nullptr operator or or_eq private protected"
+    " public register reinterpret_cast requires restrict short signed sizeof static static_assert"
+    " static_cast stderr stdin stdout stream struct switch template this thread_local throw try"
+    " typedef typeid typename typeof uint32_t uint64_t union unix unsigned using virtual void"
+    " volatile wchar_t xor xor_eq ";
 
 // One input register, as C sees it.
 typedef struct {

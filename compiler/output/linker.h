@@ -3,7 +3,7 @@
 #ifndef COMPILER_OUTPUT_LINKER_H
 #define COMPILER_OUTPUT_LINKER_H
 
-#include "compiler/output/files.h"
+#include "compiler/output/tools.h"
 
 #define AS_LLD "--as-lld"
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/output/files.h"
 #include "compiler/output/formats.h"
 #include "compiler/output/manifest.h"
 #include "compiler/output/ptx_lines.h"
+#include "compiler/output/tools.h"
 
 enum { BYTES_IN_A_LINE = 32 };
 

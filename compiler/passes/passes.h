@@ -85,7 +85,7 @@ PassFunction fetch_ahead;
 PassFunction describe_accesses;
 PassFunction narrow_indices;
 PassFunction map_grid;
-PassFunction lower_signals;
+PassFunction lower_reports;
 PassFunction flatten_buffers;
 PassFunction chain_stages;
 PassFunction divide_by_multiplying;

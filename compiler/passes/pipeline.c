@@ -98,7 +98,7 @@ static const Pass passes[] = {
   {"warn-of-serial-loops", GPU,             warn_of_serial_loops},  // once fallbacks are known
   {"map-grid",             REF | CPU | GPU, map_grid},
   {"expand-accumulations", REF | CPU | GPU, expand_accumulations},
-  {"lower-signals",        REF | CPU | GPU, lower_signals},
+  {"lower-reports",        REF | CPU | GPU, lower_reports},
   {"join-duties",          GPU,             join_duties},
   {"flatten-buffers",      REF | CPU | GPU, flatten_buffers},
   {"remove-dead-loads",    CPU | GPU,       remove_dead_code},

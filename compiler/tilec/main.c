@@ -13,6 +13,7 @@
 #include "compiler/passes/broods.h"
 #include "compiler/passes/configurations.h"
 #include "compiler/passes/parallel.h"
+#include "compiler/tilec/make_rule.h"
 #include "compiler/tilec/options.h"
 #include "lang/format.h"
 #include "lang/reading.h"
@@ -113,48 +114,6 @@ static bool build_target(Command *command, const Target *target, Build *build) {
   return true;
 }
 
-// As make reads a name: backslashes are doubled only where they precede what needs one.
-static void write_make_word(Text *text, const char *path) {
-  for (const char *character = path; *character; character++) {
-    const char *after_backslashes = character + strspn(character, "\\");
-    if (*character == '$') text_format(text, "$");
-    if (*after_backslashes && strchr(" \t#:", *after_backslashes)) text_format(text, "\\");
-    text_append(text, character, 1);
-  }
-}
-
-// Each import is also a target, so that make carries on when one is deleted.
-static bool describe_dependencies(Command *command, OutputFile *file) {
-  const char *output = command->options.output;
-  Text rule = {.arena = command->arena}, imports = {.arena = command->arena};
-  const char *header = command->options.header;
-  write_make_word(&rule, output);
-  if (header) {
-    text_format(&rule, " ");
-    write_make_word(&rule, header);
-  }
-  text_format(&rule, ":");
-  int count = command->program->files.count;
-  for (int index = 0; index < count + (command->options.tuned != NULL); index++) {
-    const char *path =
-        index < count ? command->program->files.items[index] : command->options.tuned;
-    if (strchr(path, '\n') || strchr(rule.bytes, '\n')) {
-      report_failure(command->diagnostics, "make cannot name a file whose path has a line break");
-      return false;
-    }
-    text_format(&rule, " ");
-    write_make_word(&rule, path);
-    if (!strcmp(path, command->options.input)) continue;
-    write_make_word(&imports, path);
-    text_format(&imports, ":\n");
-  }
-  text_format(&rule, "\n%s", text_string(&imports));
-  file->path =
-      arena_format(command->arena, "%.*s.d", (int)(path_extension(output) - output), output);
-  file->contents = (Bytes){rule.bytes, rule.size};
-  return true;
-}
-
 static bool make_header(Command *command, const Build *builds, Bytes *code_then_header) {
   const Options *options = &command->options;
   return write_launchers(command->arena, command->diagnostics, builds, options->targets.count,
@@ -170,7 +129,9 @@ static bool write_outputs(Command *command, const Build *builds) {
                                   options->targets.count, &files[0].contents) &&
          (!options->format->is_header || make_header(command, builds, &files[0].contents)) &&
          (!options->header || make_header(command, builds, &files[count++].contents)) &&
-         (!options->write_dependencies || describe_dependencies(command, &files[count++])) &&
+         (!options->write_dependencies ||
+          write_make_rule(command->arena, command->diagnostics, options, command->program,
+                          &files[count++])) &&
          replace_files(command->arena, command->diagnostics, files, count);
 }
 

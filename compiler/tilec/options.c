@@ -159,8 +159,7 @@ static void choose_output(Parser *parser) {
   if (!options->format)
     refuse(parser,
            "the format of '%s' is not supported; its name must end in .ptx, .cubin, .hsaco, .so, "
-           ".o, .h or "
-           ".ll",
+           ".o, .h or .ll",
            options->output);
 }
 

@@ -2,7 +2,7 @@
 //   before:  y[i] = x[column[i]];
 //   after:   let c = column[i];  y[i] = if 0 <= c && c < C { x[c] } else { fault; 0 };
 #include "compiler/analysis/bounds.h"
-#include "compiler/ir/print.h"
+#include "compiler/ir/notation.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/passes.h"
 

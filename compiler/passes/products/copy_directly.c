@@ -1,7 +1,8 @@
 // Where a filler only moves a vector to a tile, or writes zeros in its place, it starts a copy and
 // goes on. Where it cannot, it at least stores the bits as they came: a masked load gives zeros.
-//   before:  w = load_wide.8 a, i, exists;  store_wide.8 tile, j, true, exists ? element.0(w) : 0,
-//   ... after:   copy.8 tile, j, a, i, exists
+//   before:  w = load_wide.8 a, i, exists
+//            store_wide.8 tile, j, true, exists ? element.0(w) : 0, ...
+//   after:   copy.8 tile, j, a, i, exists
 #include "compiler/analysis/nest.h"
 #include "compiler/ir/products.h"
 #include "compiler/passes/passes.h"

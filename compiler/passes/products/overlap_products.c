@@ -1,8 +1,9 @@
 // Where a loop ends with a product of what it has computed, that product is put off until the next
 // iteration has issued its first. It then runs beside that iteration's elementwise work.
 //   before:  for t { s = q k;  p = f(s);  o *= g(s);  o += p v }
-//   after:   for t { s = q k;  if is_due { o += p v }  p' = f(s);  o *= g(s);  p = p';  is_due =
-//   true }
+//   after:   for t {
+//              s = q k;  if is_due { o += p v }  p' = f(s);  o *= g(s);  p = p';  is_due = true
+//            }
 //            if is_due { o += p v }
 // Loops that follow each other, as `peel_edges` leaves them, share what is due.
 #include "compiler/analysis/nest.h"

@@ -1,8 +1,8 @@
 // A product under a condition that differs between its results is computed for all of them. The
 // condition may be what kept its reads inside their tensors, so they now give zeros outside.
 //   before:  if n <= m { var s = 0;  for k { s += a[m, k] * b[n, k]; }  c[m, n] = s; }
-//   after:   var s = 0;  for k { s += pad(a[m, k], 0) * pad(b[n, k], 0); }  if n <= m { c[m, n] =
-//   s; }
+//   after:   var s = 0; for k { s += pad(a[m, k], 0) * pad(b[n, k], 0); }
+//            if n <= m { c[m, n] = s; }
 #include "compiler/passes/products/design.h"
 #include "compiler/passes/tiles/extent.h"
 

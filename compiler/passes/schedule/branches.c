@@ -1,7 +1,7 @@
 #include "compiler/passes/schedule/branches.h"
 
 #include "compiler/analysis/assumptions.h"
-#include "compiler/ir/print.h"
+#include "compiler/ir/notation.h"
 
 Chain open_chain(Kernel *kernel, Node *statement) {
   Chain chain = {.statement = statement,

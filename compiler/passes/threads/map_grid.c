@@ -1,12 +1,13 @@
 // Gives the iterations of each grid to blocks. A tiled stage has a block for each; any other has a
 // thread for each, with everything inside it serial: the fallback, which suits every program.
 //   before:  stage { grid m in M, n in N { ... } }
-//   after:   stage cdiv(M * N, 128) { let i = 128 * block + thread; if i < M * N { m = i / N; ... }
-//   }
+//   after:   stage cdiv(M * N, 128) {
+//              let i = 128 * block + thread; if i < M * N { m = i / N; ... }
+//            }
 // Arrays too large for a thread go to workspace, and then a limited number of workers take turns.
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"
-#include "compiler/ir/print.h"
+#include "compiler/ir/notation.h"
 #include "compiler/ir/products.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/passes.h"

@@ -1,8 +1,9 @@
 // A GPU takes two or more instructions for each operation on 64 bits. A stage that does many gets
 // a second version, for launches whose sizes and tensors are small, in which they take 32.
 //   before:  load x, y * W + min(n, W - 1)
-//   after:   if W <= 2^28 && the span of x < 2^30 { load x, i64(i32(y) * i32(W) + min(i32(n), ...))
-//   }
+//   after:   if W <= 2^28 && the span of x < 2^30 {
+//              load x, i64(i32(y) * i32(W) + min(i32(n), ...))
+//            }
 // An access is inside its tensor, so its offset needs only the low bits of what it is made from.
 #include "compiler/analysis/assumptions.h"
 #include "compiler/analysis/nest.h"

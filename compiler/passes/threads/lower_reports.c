@@ -114,16 +114,16 @@ static bool lower(Rewriter *rewriter, Node *statement) {
   }
 }
 
-static bool is_signal(Node *node, void *unused) {
+static bool is_report(Node *node, void *unused) {
   (void)unused;
   Operation operation = node->operation;
   return operation == IR_FAULT || operation == IR_PRINT || operation == IR_SPAWN ||
          operation == IR_ARRIVE || operation == IR_TICKET;
 }
 
-bool lower_signals(Compilation *compilation, Kernel *kernel) {
+bool lower_reports(Compilation *compilation, Kernel *kernel) {
   (void)compilation;
-  if (!find_statement(kernel->body, is_signal, NULL)) return true;
+  if (!find_statement(kernel->body, is_report, NULL)) return true;
   Channels channels = {open_channel(kernel, "status", CONTEXT_STATUS, TYPE_U32, 1),
                        open_channel(kernel, "log", CONTEXT_LOG, TYPE_U64, MAX_SIZE),
                        open_channel(kernel, "queue", CONTEXT_QUEUE, TYPE_U64, MAX_SIZE)};
