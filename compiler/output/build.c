@@ -27,8 +27,7 @@ int specialization_end(const Kernels *kernels, int first) {
   return end;
 }
 
-// A configuration whose product does not fit the target gives way to those whose products do.
-static void drop_plain_products(Arena *arena, const Kernels *kernels, int first, int end) {
+static void drop_plain_among(Arena *arena, const Kernels *kernels, int first, int end) {
   Kernels fitting = {0};
   for (int index = first; index < end; index++) {
     Kernel *kernel = kernels->items[index];
@@ -42,12 +41,19 @@ static void drop_plain_products(Arena *arena, const Kernels *kernels, int first,
   }
 }
 
+void drop_plain_products(Arena *arena, const Kernels *kernels) {
+  for (int first = 0, end; first < kernels->count; first = end) {
+    end = specialization_end(kernels, first);
+    drop_plain_among(arena, kernels, first, end);
+  }
+}
+
 // Keeps what is left of the specialisation that starts at `first`, and gives where the next does.
 static int keep_specialization(Arena *arena, Diagnostics *diagnostics, const Kernels *kernels,
                                int first, Build *build) {
   const Kernel *leader = kernels->items[first];
   int end = specialization_end(kernels, first), kept_before = build->units.count;
-  drop_plain_products(arena, kernels, first, end);
+
   for (int index = first; index < end; index++)
     if (!kernels->items[index]->dropped) APPEND(arena, build->units, kernels->items[index]);
   bool is_empty = build->units.count == kept_before;

@@ -18,6 +18,9 @@ typedef struct {
   bool wants_cubin;    // beside the PTX
 } Build;
 
+// A configuration whose product does not fit the target gives way to those whose products do.
+void drop_plain_products(Arena *arena, const Kernels *kernels);
+
 // From kernels that the passes have finished with. False once an error is reported.
 bool make_build(Arena *arena, Diagnostics *diagnostics, const Target *target,
                 const Kernels *kernels, CodeForm form, bool verifies, Build *build);

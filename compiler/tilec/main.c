@@ -89,6 +89,7 @@ static bool build_target(Command *command, const Target *target, Build *build) {
     report_failure(command->diagnostics, "'%s' has no kernel", options->input);
     return false;
   }
+  drop_plain_products(command->arena, &kernels);  // first: the rules number those that are left
   const char **rules = NULL;
   if (options->tuned &&
       !apply_rules(command->arena, command->diagnostics, &command->rules, target, &kernels, &rules))

@@ -280,3 +280,21 @@ def test_a_configuration_that_nothing_allows_is_left_out(tmp_path):
     (tmp_path / "some.tile").write_text(SCALE.replace("require N > 0;", "where B > 128;"))
     assert records(run("some.tile", "--dump", "manifest").stdout, "config") == [["0", "B=256"]]
     assert "configuration" in run("some.tile", "-DB=64", status=1).stderr
+
+
+def test_a_rule_never_names_a_product_that_is_left_out(tmp_path):
+    (tmp_path / "product.tile").write_text(
+        """kernel k(a: f16[M, K], b: f16[K, N], out c: f16[M, N]) tune BK = {512, 32}; {
+          for m in M, n in N @tile(64, 64) {
+            c[m, n] = sum(a[m, k] * b[k, n] for k in K @tile(BK));
+          }
+        }"""
+    )
+    (tmp_path / "other.tune").write_text(
+        "tilert-tuning 1\nrule k\ndevice sm_90 A GPU\nwhen M <= 9 use BK=512\nuse BK=32\nend\n"
+    )
+    done = run("product.tile", "--tuned", "other.tune", "--dump", "manifest")
+    assert records(done.stdout, "config") == [["0", "BK=32"]]
+    assert records(done.stdout, "rule") == [["bound", "1", "9"], ["0"]]
+    assert "no such configuration" in done.stderr
+    assert "dropped: its product" in run("product.tile", "--explain", "--brief").stdout
