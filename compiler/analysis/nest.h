@@ -11,6 +11,8 @@ enum {
   WORTH_A_GRID = 1024,          // iterations; no more than this stay in one block
 };
 
+#define PARTS_OF "parts of "  // starts the name of a loop over the parts of a split one
+
 static inline Node *loop_count(const Node *loop) { return loop->operands[1]; }
 static inline int64_t loop_bound(const Node *loop) { return loop_count(loop)->range.high; }
 static inline bool runs(const Node *node, Runs how) {

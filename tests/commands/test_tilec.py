@@ -298,3 +298,11 @@ def test_a_rule_never_names_a_product_that_is_left_out(tmp_path):
     assert records(done.stdout, "rule") == [["bound", "1", "9"], ["0"]]
     assert "no such configuration" in done.stderr
     assert "dropped: its product" in run("product.tile", "--explain", "--brief").stdout
+
+
+def test_the_outline_marks_a_split_loop(tmp_path):
+    (tmp_path / "sum.tile").write_text(
+        "kernel k(x: f32[N], out y: f32) { y = sum(x[i] for i in N @split(4) @tile(256)); }"
+    )
+    outline = records(run("sum.tile", "--dump", "manifest").stdout, "outline")[0]
+    assert outline[2:4] == ["split", "i"]

@@ -236,7 +236,7 @@ static void split_stage(Kernel *kernel, Node *stage) {
   Reserved before = reserved_so_far(kernel);
   reserve_partials(&split, tiles);
   Builder builder = {kernel, new_region(kernel), NULL, split.loop->span};
-  const char *name = arena_format(kernel->arena, "parts of %s", split.loop->loop->name);
+  const char *name = arena_format(kernel->arena, PARTS_OF "%s", split.loop->loop->name);
   split.part = build_counted(&builder, parts, &(Loop){.name = name, .runs = RUNS_ON_GRID});
   builder = builder_in(&builder, split.part->regions[0]);
   build_part(&split, builder);

@@ -10,6 +10,7 @@
 #include "compiler/passes/schedule/partial_arrays.h"
 
 #include "compiler/analysis/dependence.h"
+#include "compiler/analysis/nest.h"
 #include "compiler/ir/combine.h"
 #include "compiler/passes/schedule/branches.h"
 #include "compiler/passes/schedule/strides.h"
@@ -206,7 +207,7 @@ static const Header *header_of_parts(const Cut *cut, Span span) {
 // With no room, there is no `own`.
 static void build_parts(Cut *cut, Builder builder, int64_t room) {
   Kernel *kernel = cut->kernel;
-  Loop parts = {.name = arena_format(kernel->arena, "parts of %s", cut->rows.items[0]->loop->name),
+  Loop parts = {.name = arena_format(kernel->arena, PARTS_OF "%s", cut->rows.items[0]->loop->name),
                 .header = header_of_parts(cut, builder.span),
                 .carries = cut->carries};
   Node *indices[MAX_RANK] = {cut->part = build_counted(&builder, cut->parts, &parts)};

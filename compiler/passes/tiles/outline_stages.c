@@ -33,12 +33,11 @@ static void add_mark(Outliner *outliner, const char *kind, const char *name, con
 }
 
 static void mark_grid(Outliner *outliner) {
-  static const char parts[] = "parts_of_";  // as `split-loops` names them
   for (int i = 0; i < outliner->grid.count; i++) {
     const Node *loop = outliner->grid.items[i];
     const char *name = loop->loop->name;
-    bool is_split = name && strncmp(name, parts, strlen(parts)) == 0;
-    add_mark(outliner, is_split ? "split" : "grid", is_split ? name + strlen(parts) : name, loop,
+    bool is_split = name && strncmp(name, PARTS_OF, strlen(PARTS_OF)) == 0;
+    add_mark(outliner, is_split ? "split" : "grid", is_split ? name + strlen(PARTS_OF) : name, loop,
              0);
   }
 }
