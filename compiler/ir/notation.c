@@ -112,3 +112,9 @@ const char *condition_text(Arena *arena, const Node *condition) {
   text_format(&text, is_address ? " is aligned to %" PRId64 : " %% %" PRId64 " == 0", multiple);
   return text_string(&text);
 }
+
+const char *place_text(const Kernel *kernel, Span span) {
+  if (!span.source || span.source == kernel->span.source)
+    return arena_format(kernel->arena, "line %d", span_line(span));
+  return arena_format(kernel->arena, "line %d of %s", span_line(span), span.source->path);
+}

@@ -23,7 +23,8 @@ void print_leaf(Text *text, const Node *node) {
   } else if (node->type == TYPE_BOOL) {
     text_format(text, "%s", node->number ? "true" : "false");
   } else if (is_float(node->type)) {
-    const char *digits = arena_format(text->arena, "%.9g", float_of(node));
+    const char *digits =
+        arena_format(text->arena, "%.*g", node->type == TYPE_F64 ? 17 : 9, float_of(node));
     text_format(text, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
   } else {
     text_format(text, "%" PRId64, integer_of(node));
@@ -86,6 +87,7 @@ static void print_suffix(Text *text, const Node *node) {
     case IR_DECODE: text_format(text, ".%s", type_name((Type)node->number)); break;
     case IR_NAME: text_format(text, ".%s", node->name); break;
     case IR_ATOMIC: text_format(text, ".%s", combine_name((CombineKind)node->number)); break;
+    case IR_SCAN:
     case IR_COMBINE_THREADS:
     case IR_ACCUMULATE: text_format(text, ".%s", node->combiner->name); break;
     case IR_ARRAY:

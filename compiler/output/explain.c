@@ -14,6 +14,7 @@ typedef struct {
   Text text;
   const Target *target;
   const NodeMap *usages;
+  const Kernel *kernel;  // in hand
 } Explainer;
 
 static void print_indented(Text *text, const char *lines, int indent) {
@@ -36,12 +37,21 @@ static void print_condition(Text *text, const Node *condition, int indent) {
   }
 }
 
+static void explain_limits(Text *text, unsigned limits) {
+  static const char *const names[] = {[LIMIT_WARPS] = "the size of a block",
+                                      [LIMIT_BLOCKS] = "the count of blocks",
+                                      [LIMIT_REGISTERS] = "registers",
+                                      [LIMIT_SHARED] = "shared memory"};
+  const char *lead = ", limited by";
+  for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+    if (!(limits >> limit & 1)) continue;
+    text_format(text, "%s %s", lead, names[limit]);
+    lead = " and";
+  }
+}
+
 static void explain_usage(Explainer *explainer, const Stage *stage, const Usage *usage,
                           int indent) {
-  static const char *const limits[] = {[LIMIT_WARPS] = "",
-                                       [LIMIT_BLOCKS] = ", limited by the count of blocks",
-                                       [LIMIT_REGISTERS] = ", limited by registers",
-                                       [LIMIT_SHARED] = ", limited by shared memory"};
   Text *text = &explainer->text;
   text_format(text, "%*s%d registers a thread", indent, "", usage->registers);
   if (usage->private_bytes)
@@ -49,14 +59,19 @@ static void explain_usage(Explainer *explainer, const Stage *stage, const Usage 
   if (usage->spilled_bytes) text_format(text, ": it spills %d bytes", usage->spilled_bytes);
   Occupancy occupancy =
       find_occupancy(explainer->target, stage->threads, usage->registers, usage->shared_bytes);
-  text_format(text, "\n%*soccupancy %d%%: a processor holds %d block%s, or %d warps%s\n", indent,
-              "", 100 * occupancy.warps / explainer->target->capacity.warps, occupancy.blocks,
-              occupancy.blocks == 1 ? "" : "s", occupancy.warps, limits[occupancy.limit]);
+  text_format(text, "\n%*soccupancy %d%%: a processor holds %d block%s, or %d warps", indent, "",
+              100 * occupancy.warps / explainer->target->capacity.warps, occupancy.blocks,
+              occupancy.blocks == 1 ? "" : "s", occupancy.warps);
+  if (occupancy.warps < explainer->target->capacity.warps) explain_limits(text, occupancy.limits);
+  text_format(text, "\n");
 }
 
 static void explain_stage(Explainer *explainer, const Node *node, int indent) {
   const Stage *stage = node->stage;
-  text_format(&explainer->text, "stage %s, %s: ", stage->name, stage->tiled ? "tiled" : "serial");
+  const char *kind = explainer->target->level < LEVEL_THREADS ? ""
+                     : stage->tiled                           ? ", tiled"
+                                                              : ", serial";
+  text_format(&explainer->text, "stage %s%s: ", stage->name, kind);
   print_indented(&explainer->text, stage->description, indent + 2);
   const Usage *usage = map_get(explainer->usages, node);
   if (usage) explain_usage(explainer, stage, usage, indent + 2);
@@ -94,7 +109,8 @@ static void explain_plan(Explainer *explainer, const Region *region, int indent)
         break;
       case IR_IF: explain_choice(explainer, statement, indent); continue;
       default:
-        text_format(text, "repeats the loop of line %d:\n", span_line(statement->span));
+        text_format(text, "repeats the loop of %s:\n",
+                    place_text(explainer->kernel, statement->span));
         break;
     }
     for (int i = 0; i < operations[statement->operation].regions; i++)
@@ -102,7 +118,8 @@ static void explain_plan(Explainer *explainer, const Region *region, int indent)
   }
 }
 
-static void explain_kernel(Explainer *explainer, const Kernel *kernel) {
+static void explain_kernel(Explainer *explainer) {
+  const Kernel *kernel = explainer->kernel;
   Text *text = &explainer->text;
   text_format(text, "kernel %s", kernel->name);
   print_settings(text, &kernel->cases);
@@ -124,10 +141,11 @@ static void explain_kernel(Explainer *explainer, const Kernel *kernel) {
 
 const char *explain_kernels(Arena *arena, const Target *target, const Kernels *kernels,
                             const NodeMap *usages) {
-  Explainer explainer = {{.arena = arena}, target, usages};
+  Explainer explainer = {{.arena = arena}, target, usages, NULL};
   for (int i = 0; i < kernels->count; i++) {
     if (i) text_format(&explainer.text, "\n");
-    explain_kernel(&explainer, kernels->items[i]);
+    explainer.kernel = kernels->items[i];
+    explain_kernel(&explainer);
   }
   return text_string(&explainer.text);
 }

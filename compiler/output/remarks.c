@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/ir/notation.h"
 #include "compiler/output/files.h"
 
 // What holds of an annotation that no pass has spoken of.
@@ -21,12 +22,6 @@ static const char *const silences[] = {
 
 static bool holds(Span outer, Span inner) {
   return outer.source == inner.source && outer.start <= inner.start && inner.start < outer.end;
-}
-
-static const char *place_text(Arena *arena, const Kernel *kernel, Span span) {
-  if (!span.source || span.source == kernel->span.source)
-    return arena_format(arena, "line %d", span_line(span));
-  return arena_format(arena, "line %d of %s", span_line(span), span.source->path);
 }
 
 static bool is_about(const Remark *remark, const Header *header, const Annotation *annotation) {
@@ -88,18 +83,18 @@ void write_remarks(Text *text, const Target *target, const Kernel *kernel) {
     const Header *header = kernel->headers.items[i];
     for (int j = 0; j < header->annotations.count; j++) {
       const Annotation *annotation = &header->annotations.items[j];
-      const char *line =
-          arena_format(arena, "%s: %s: %s", place_text(arena, kernel, annotation->span),
-                       span_text(arena, annotation->span),
-                       outcome_of(arena, target, kernel, header, annotation, said));
+      const char *line = arena_format(arena, "%s: %s: %s", place_text(kernel, annotation->span),
+                                      span_text(arena, annotation->span),
+                                      outcome_of(arena, target, kernel, header, annotation, said));
       if (!has_word(&lines, line)) APPEND(arena, lines, line);
     }
   }
   for (int i = 0; i < kernel->remarks.count; i++) {
     const Remark *remark = &kernel->remarks.items[i];
-    if (!said[i] && remark->kind != REMARK_EXPECTED)
-      APPEND(arena, lines,
-             arena_format(arena, "%s: %s", place_text(arena, kernel, remark->span), remark->text));
+    if (said[i] || remark->kind == REMARK_EXPECTED) continue;
+    const char *line =
+        arena_format(arena, "%s: %s", place_text(kernel, remark->span), remark->text);
+    if (!has_word(&lines, line)) APPEND(arena, lines, line);
   }
   for (int i = 0; i < lines.count; i++) text_format(text, "  %s\n", lines.items[i]);
 }

@@ -127,34 +127,38 @@ static bool check_a_copy(Compilation *compilation, Kernel *kernel) {
   return true;
 }
 
-static void print_to(FILE *stream, const Kernel *kernel, const char *pass) {
+static void print_to(FILE *stream, const Target *target, const Kernel *kernel, const char *pass) {
   Text text = {.arena = arena_create(NULL)};
   print_kernel(&text, kernel);
-  fprintf(stream, "// after %s\n%s", pass, text_string(&text));
+  fprintf(stream, "// after %s, for %s\n%s", pass, target->name, text_string(&text));
   arena_free(text.arena);
 }
 
-static void verify(const Kernel *kernel, const char *pass) {
+static void verify(const Target *target, const Kernel *kernel, const char *pass) {
   const char *violation = find_ir_violation(kernel);
-  if (violation) print_to(stderr, kernel, pass);
+  if (violation) print_to(stderr, target, kernel, pass);
   INVARIANT(!violation, "invalid IR after pass '%s': %s", pass, violation);
+}
+
+static bool applies_to(const Pass *pass, const Target *target) {
+  return pass->when & 1U << target->level;
 }
 
 static bool run_passes(Compilation *compilation, Kernel *kernel, int first, int end) {
   const char *dump = compilation->dump, *last = NULL;
   for (int i = first; i < end && !kernel->dropped; i++) {
     const Pass *pass = &passes[i];
-    if (!(pass->when & 1U << compilation->target->level)) continue;
+    if (!applies_to(pass, compilation->target)) continue;
     if (compilation->check_only && !(pass->when & CHECKS)) break;
     if (pass->run && !pass->run(compilation, kernel)) return false;
     last = pass->name;
     if (kernel->dropped) break;
     if (dump && (strcmp(dump, "all") == 0 || strcmp(dump, last) == 0))
-      print_to(stdout, kernel, last);
-    if (compilation->verify) verify(kernel, last);
+      print_to(stdout, compilation->target, kernel, last);
+    if (compilation->verify) verify(compilation->target, kernel, last);
   }
   if (last && end == COUNT_OF(passes) && !kernel->dropped && !compilation->verify)
-    verify(kernel, last);
+    verify(compilation->target, kernel, last);
   return true;
 }
 
@@ -177,16 +181,23 @@ void finish_compilation(Compilation *compilation) {
   compilation->analysis = NULL;
 }
 
-bool is_pass_name(const char *name) {
+static const Pass *find_pass(const char *name) {
   for (int i = 0; i < COUNT_OF(passes); i++) {
-    if (strcmp(name, passes[i].name) == 0) return true;
+    if (strcmp(name, passes[i].name) == 0) return &passes[i];
   }
-  return strcmp(name, "all") == 0;
+  return NULL;
+}
+
+bool is_pass_name(const char *name) { return find_pass(name) != NULL; }
+
+bool runs_pass(const char *name, const Target *target, bool check_only) {
+  const Pass *pass = find_pass(name);
+  return applies_to(pass, target) && (!check_only || pass->when & CHECKS);
 }
 
 const char *pass_names(Arena *arena) {
   Text text = {.arena = arena};
-  for (int i = 0; i < COUNT_OF(passes); i++) text_format(&text, "%s, ", passes[i].name);
-  text_format(&text, "all");
+  for (int i = 0; i < COUNT_OF(passes); i++)
+    text_format(&text, "%s%s", i ? ", " : "", passes[i].name);
   return text_string(&text);
 }

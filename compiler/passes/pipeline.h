@@ -31,6 +31,7 @@ void run_late_passes(Compilation *compilation, Kernel *kernel);
 void finish_compilation(Compilation *compilation);  // frees what is not in the arena
 
 bool is_pass_name(const char *name);
+bool runs_pass(const char *name, const Target *target, bool check_only);
 const char *pass_names(Arena *arena);
 
 #endif

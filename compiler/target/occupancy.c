@@ -15,9 +15,13 @@ Occupancy find_occupancy(const Target *target, int threads, int registers, int64
       [LIMIT_BLOCKS] = is_counted ? capacity->blocks : INT32_MAX,
       [LIMIT_REGISTERS] = QUARTERS * in_quarter / warps,
       [LIMIT_SHARED] = taken ? capacity->shared_bytes / taken : INT32_MAX};
-  Limit limit = LIMIT_WARPS;
-  for (Limit other = limit; other < LIMIT_COUNT; other++) {
-    if (allowed[other] < allowed[limit]) limit = other;
+  int64_t blocks = INT32_MAX;
+  for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+    if (allowed[limit] < blocks) blocks = allowed[limit];
   }
-  return (Occupancy){(int)allowed[limit], (int)allowed[limit] * warps, limit};
+  Occupancy occupancy = {(int)blocks, (int)blocks * warps, 0};
+  for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+    if (allowed[limit] == blocks) occupancy.limits |= 1U << limit;
+  }
+  return occupancy;
 }

@@ -10,7 +10,7 @@ typedef enum { LIMIT_WARPS, LIMIT_BLOCKS, LIMIT_REGISTERS, LIMIT_SHARED, LIMIT_C
 
 typedef struct {
   int blocks, warps;
-  Limit limit;  // the first that allows no more
+  unsigned limits;  // a bit for each that allows no more
 } Occupancy;
 
 Occupancy find_occupancy(const Target *target, int threads, int registers, int64_t shared_bytes);

@@ -129,10 +129,10 @@ static void choose_dump(Parser *parser) {
   if (!dump) return;
   if (!strcmp(dump, "manifest"))
     parser->options->dump_manifest = true;
-  else if (!strcmp(dump, "input") || !strcmp(dump, "all") || is_pass_name(dump))
+  else if (!strcmp(dump, "all") || is_pass_name(dump))
     parser->options->dump_pass = dump;
   else
-    refuse(parser, "cannot dump '%s'; the choices are manifest, input, all, %s", dump,
+    refuse(parser, "cannot dump '%s'; the choices are manifest, all, %s", dump,
            pass_names(parser->arena));
 }
 
@@ -210,6 +210,16 @@ static void choose_targets(Parser *parser) {
   } while (*list++);
 }
 
+static void check_dumped_pass(Parser *parser) {
+  const Options *options = parser->options;
+  if (!options->dump_pass || !is_pass_name(options->dump_pass) || parser->failed) return;
+  for (int index = 0; index < options->targets.count; index++)
+    if (runs_pass(options->dump_pass, options->targets.items[index], options->check)) return;
+  refuse(parser, "pass '%s' does not run for %s%s; '--dump all' shows those that do",
+         options->dump_pass, options->targets.items[0]->name,
+         options->check ? " with '--check'" : "");
+}
+
 int parse_options(Arena *arena, int count, char **arguments, Options *options) {
   *options = (Options){0};
   Parser parser = {.arena = arena, .next = arguments + (count > 0), .options = options};
@@ -240,5 +250,6 @@ int parse_options(Arena *arena, int count, char **arguments, Options *options) {
   choose_output(&parser);
   check_embedding(&parser);
   choose_targets(&parser);
+  check_dumped_pass(&parser);
   return parser.failed ? EXIT_USAGE : KEEP_GOING;
 }

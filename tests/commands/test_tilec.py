@@ -70,6 +70,8 @@ def test_help_and_version():
         ("scale.tile --cubin", "'--cubin' goes with"),
         ("scale.tile -DB", "-DNAME=VALUE"),
         ("scale.tile --dump nothing", "cannot dump 'nothing'"),
+        ("scale.tile --dump distribute --arch cpu", "'distribute' does not run for cpu"),
+        ("scale.tile --dump distribute --check", "does not run for sm_80 with '--check'"),
         ("scale.tile --check -o a.ptx", "makes no code"),
         ("scale.tile --check -MD", "needs an output file"),
     ],

@@ -71,6 +71,22 @@ def test_an_imported_function_is_named_with_its_file_and_explained_once():
         "--brief",
     )
     assert text.count(f"line 2 of {part}: @tile(64): 'i' goes in blocks of 64") == 1, text
+    assert f"axis i, line 2 of {part}:" in text and f"reads z, line 2 of {part}:" in text, text
+
+
+def test_a_serial_stage_has_its_accesses_and_a_line_is_said_once():
+    text = explain(
+        "kernel k(x: i64[N], inout y: i32[B]) {"
+        "  for i in N @serial { atomic_add(y[x[i]], 1); atomic_max(y[x[i] + 1], 2); } }",
+        "--brief",
+    )
+    assert "reads x, line 1: 8 bytes" in text and "atomics on y, line 1: 4 bytes" in text, text
+    assert text.count("guarded") == 1, text
+
+
+def test_a_cpu_shares_a_grid_among_its_threads():
+    text = explain(FLAT % "", "--arch", "cpu")
+    assert "stage k_0_0: the threads share N (i), in runs of 4096" in text, text
 
 
 def test_conditions_are_whole_and_in_the_notation_of_the_source():
@@ -96,6 +112,17 @@ def test_registers_are_those_of_the_code_objects_metadata(tmp_path):
     notes = run("llvm-readelf-22", "--notes", module).stdout
     assert told and told == dict(re.findall(r"(?s)symbol: +(\w+)\.kd.*?vgpr_count: +(\d+)", notes))
     assert "limited by shared memory" in text
+
+
+@pytest.mark.skipif(not PTXAS, reason="needs ptxas")
+def test_every_limit_on_occupancy_is_named():
+    program = """kernel k(a: f16[256, 256], b: f16[256, 256], out c: f16[256, 256]) {
+      for m in 256, n in 256 @tile(128, 256) {
+        c[m, n] = sum(a[m, k] * b[k, n] for k in 256 @tile(64));
+      }
+    }"""
+    text = explain(program, "--arch", "sm_90a")
+    assert "limited by registers and shared memory" in text and "a worker has 232" in text, text
 
 
 @pytest.mark.parametrize("arch", ["sm_80", "gfx942"])

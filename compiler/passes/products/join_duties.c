@@ -256,6 +256,9 @@ static const char *describe_crew(Arena *arena, const Crew *crew, int threads) {
   text_format(&text, "\n%d fillers; %s%d workers%s", crew->fillers,
               crew->teams > 1 ? "2 teams of " : "", crew->workers,
               crew->alternates ? ", whose groups take turns" : "");
+  if (crew->worker_registers)
+    text_format(&text, "\nthe fillers keep %d registers each, so that a worker has %d",
+                crew->filler_registers, crew->worker_registers);
   for (int i = 0; i < crew->rings.count; i++) {
     const Ring *ring = &crew->rings.items[i];
     text_format(&text, "\nring of %d slots for", ring->depth);

@@ -5,6 +5,7 @@
 //   after:   if aligned { stage { fillers }  stage { workers } } else { likewise, for any launch }
 #include "compiler/analysis/alignment.h"
 #include "compiler/analysis/assumptions.h"
+#include "compiler/ir/notation.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/products/design.h"
 #include "compiler/passes/products/join_rows.h"
@@ -57,9 +58,10 @@ static void describe_operands(Design *design) {
   Text *text = &design->description;
   for (const Step *step = design->steps.items; step < design->steps.items + design->steps.count;
        step++) {
-    text_format(text, "\nproduct, line %d: %s by %s, with %s%s",
-                span_line(step->contraction.accumulation->span), type_name(step->product->types[0]),
-                type_name(step->product->types[1]), methods[step->product->method],
+    text_format(text, "\nproduct, %s: %s by %s, with %s%s",
+                place_text(design->kernel, step->contraction.accumulation->span),
+                type_name(step->product->types[0]), type_name(step->product->types[1]),
+                methods[step->product->method],
                 step->operands[0] ? "" : ", the first from registers");
   }
   for (int i = 0; i < design->operands.count; i++) {
@@ -69,8 +71,8 @@ static void describe_operands(Design *design) {
                       : !design->is_fast      ? "the copy engine if aligned, else by threads"
                       : operand->is_multicast ? "the copy engine, for a pair of blocks"
                                               : "the copy engine";
-    text_format(text, "\n%s, line %d: filled by %s", operand->buffer->name,
-                span_line(operand->reduced->span), way);
+    text_format(text, "\n%s, %s: filled by %s", operand->buffer->name,
+                place_text(design->kernel, operand->reduced->span), way);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/analysis/alignment.h"
 #include "compiler/analysis/polynomial.h"
+#include "compiler/ir/notation.h"
 #include "compiler/passes/products/design.h"
 
 enum { MOST_STAGED = 4 };  // with the operands, that is as many maps as a launch takes
@@ -114,8 +115,8 @@ static bool stage_store(Design *design, Node *store, Node *columns) {
     APPEND(kernel->arena, operands, strides.items[i]);
   Builder here = builder_before(kernel, store);
   build_operation(&here, IR_STORE_TILE, (uint64_t)buffers, operands.count, operands.items);
-  text_format(&design->description, "\nwrites %s, line %d: through shared memory, by %s",
-              store->operands[0]->buffer->name, span_line(store->span),
+  text_format(&design->description, "\nwrites %s, %s: through shared memory, by %s",
+              store->operands[0]->buffer->name, place_text(kernel, store->span),
               has_box ? "the copy engine" : "threads");
   remove_statement(store);
   return true;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compiler/analysis/nest.h"
+#include "compiler/ir/notation.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/schedule/pattern.h"
 
@@ -132,8 +133,8 @@ static bool try_to_join(Kernel *kernel, const Nest *first, Node *next) {
   }
   rewrite_statements(&rewriter, body_of(&second));
   Node *joined = first->loops.items[0];
-  add_remark(kernel, next->span, "'%s' is joined with the loop of line %d", next->loop->name,
-             span_line(joined->span));
+  add_remark(kernel, next->span, "'%s' is joined with the loop of %s", next->loop->name,
+             place_text(kernel, joined->span));
   move_statement(next->parent, next, joined);
   remove_statement(next);
   return true;

@@ -4,6 +4,7 @@
 //   after:   if count == 64 { store_wide.1 y, 2 * lane, true, ...; and the same for the next }
 //            else           { store_wide.1 y, 2 * lane, 2 * lane < count, ...; and the same }
 // A stage that cannot be distributed gets back the code that it had before it was tiled.
+#include "compiler/ir/notation.h"
 #include "compiler/ir/products.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/passes.h"
@@ -253,18 +254,19 @@ static void distribute_statement(Block *block, Node *statement) {
   }
 }
 
-static bool describe_statement(Node *node, void *state) {
-  Text *text = state;
-  if (runs(node, RUNS_AS_AXIS)) {
+static void describe_axes(const Kernel *kernel, Text *text, Node *stage) {
+  Nodes statements = collect_within(kernel->arena, stage);
+  for (int i = 0; i < statements.count; i++) {
+    const Node *node = statements.items[i];
+    if (!runs(node, RUNS_AS_AXIS)) continue;
     const Layout *layout = &node->loop->layout;
-    text_format(text, "\naxis %s, line %d: %lld elements on %d lanes x %d warps x %d registers",
-                node->loop->name, span_line(node->span), (long long)loop_bound(node),
+    text_format(text, "\naxis %s, %s: %lld elements on %d lanes x %d warps x %d registers",
+                node->loop->name, place_text(kernel, node->span), (long long)loop_bound(node),
                 layout_size(layout, FROM_LANE), layout_size(layout, FROM_WARP),
                 layout_size(layout, FROM_REGISTER));
     if (node->loop->carries != CARRIES_NOTHING)
       text_format(text, node->loop->carries == CARRIES_SCAN ? ", scanned" : ", reduced");
   }
-  return false;
 }
 
 // The rings give way to the workers' other arrays, and to the signals and tickets still to come.
@@ -298,7 +300,7 @@ static void distribute_stage(Kernel *kernel, const Target *target, Node *node) {
     if (block.shared_bytes && !stage->crew)
       text_format(&description, ", %lld bytes of shared memory", (long long)block.shared_bytes);
     if (stage->crew && !stage->fills) text_format(&description, "%s", stage->description);
-    find_within(node, describe_statement, &description);
+    describe_axes(kernel, &description, node);
   }
   stage->description = text_string(&description);
   stage->fallback = NULL;

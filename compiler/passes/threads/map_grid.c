@@ -123,17 +123,20 @@ static void bind_grid(Rewriter *rewriter, Nodes grid, Node *const *counts, Node 
   for (int i = 0; i < grid.count; i++) rewriter_bind(rewriter, grid.items[i], positions[i]);
 }
 
-static const char *describe(Kernel *kernel, const Node *stage, Nodes grid) {
+static const char *describe(Kernel *kernel, const Node *stage, Nodes grid, bool on_host,
+                            bool chunked) {
   Text text = {.arena = kernel->arena};
   int threads = stage->stage->threads;
-  text_format(&text, grid.count ? "a %s for each of " : "one %s",
-              stage->stage->crew    ? "tile"
-              : stage->stage->tiled ? "block"
-                                    : "thread");
+  const char *unit = stage->stage->crew ? "tile" : stage->stage->tiled ? "block" : "thread";
+  if (on_host && grid.count)
+    text_format(&text, "the threads share ");
+  else
+    text_format(&text, grid.count ? "a %s for each of " : "one %s", unit);
   for (int i = 0; i < grid.count; i++) {
     text_format(&text, "%s%s (%s)", i ? " x " : "",
                 value_text(kernel->arena, loop_count(grid.items[i])), grid.items[i]->loop->name);
   }
+  if (chunked) text_format(&text, ", in runs of %d", HOST_CHUNK);
   if (threads > 1 && !stage->stage->crew) text_format(&text, ", %d threads a block", threads);
   text_format(&text, "%s", stage->stage->description ? stage->stage->description : "");
   return text_string(&text);
@@ -241,7 +244,7 @@ static void map_stage(Kernel *kernel, const Target *target, Node *stage) {
   bool on_host = target->level < LEVEL_THREADS,
        chunked = on_host && grid.count && !holds_loop(body);
   if (!stage->stage->tiled) stage->stage->threads = on_host || !grid.count ? 1 : FALLBACK_THREADS;
-  stage->stage->description = describe(kernel, stage, grid);
+  stage->stage->description = describe(kernel, stage, grid, on_host, chunked);
   Node **counts = NEW_ARRAY(kernel->arena, Node *, grid.count), *total = make_index(kernel, 1);
   for (int i = 0; i < grid.count; i++) {
     counts[i] = make_with(kernel, IR_MAX, loop_count(grid.items[i]), 0);

@@ -5,6 +5,7 @@
 #include "compiler/passes/tiles/layouts.h"
 
 #include "compiler/analysis/nest.h"
+#include "compiler/ir/notation.h"
 #include "compiler/passes/tiles/traffic.h"
 
 enum { VECTORS_TO_AMORTISE = 4 };  // in each thread, before a reduction spreads over more lanes
@@ -232,8 +233,8 @@ void assign_layouts(Kernel *kernel, const Target *target, const Node *stage, boo
     if (twin < i) {
       axes[i]->loop->layout = axes[twin]->loop->layout;
       add_expected(kernel, axes[i]->span, ANNOTATION_VECTORIZE,
-                   "'%s' is laid out like the loop of line %d", axes[i]->loop->name,
-                   span_line(axes[twin]->span));
+                   "'%s' is laid out like the loop of %s", axes[i]->loop->name,
+                   place_text(kernel, axes[twin]->span));
     } else {
       lay_out_nest(&planner, axes[i]);
     }

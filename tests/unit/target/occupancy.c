@@ -23,7 +23,7 @@ static void each_resource_can_be_the_limit(void) {
     Occupancy found =
         occupancy_on(cases[i].target, cases[i].threads, cases[i].registers, cases[i].shared_bytes);
     CU_ASSERT_EQUAL(found.blocks, cases[i].blocks);
-    CU_ASSERT_EQUAL(found.limit, cases[i].limit);
+    CU_ASSERT(found.limits >> cases[i].limit & 1);
   }
 }
 
