@@ -30,6 +30,8 @@ int access_rank(const Node *access) {
   return is_wide_access(access) ? 1 : access->operands[0]->buffer->rank;
 }
 
+int access_count(const Node *access) { return is_wide_access(access) ? (int)access->number : 1; }
+
 Node **access_indices(const Node *access) { return access->operands + access_buffer_count(access); }
 
 Node **access_values(const Node *access) {

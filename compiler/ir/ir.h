@@ -245,6 +245,7 @@ static inline bool has_combiner(const Node *node) {
 }
 int access_buffer_count(const Node *access);  // they are the first operands
 int access_rank(const Node *access);
+int access_count(const Node *access);  // of elements
 Node **access_indices(const Node *access);
 Node **access_values(const Node *access);  // what follows the indices, and a wide access's mask
 // The wide load whose elements these all are, in order; or NULL.

@@ -2,7 +2,7 @@
 
 int slot_elements(const Panels *panels) {
   int grain = PANEL_ALIGNMENT / panels->element_bytes;
-  return (panels->lines * panels->length + grain - 1) / grain * grain;
+  return (int)round_up((int64_t)panels->lines * panels->length, grain);
 }
 
 int span_for(int bytes) {

@@ -1,5 +1,6 @@
 // Arithmetic with Tile's meaning. LLVM leaves some cases undefined, such as division by zero and
 // long shifts; each is closed here, unless the operands' ranges rule it out.
+#include "compiler/ir/build.h"
 #include "compiler/llvm/lower.h"
 
 static bool is_within(const Node *node, int64_t low, int64_t high) {
@@ -10,8 +11,6 @@ static bool may_equal(const Node *node, int64_t value) {
   return node->range.low <= value && value <= node->range.high;
 }
 
-static int64_t highest_signed(Type type) { return type_bytes(type) == 8 ? INT64_MAX : INT32_MAX; }
-
 static bool overflows(Operation operation, int64_t left, int64_t right, int64_t *result) {
   if (operation == IR_ADD) return __builtin_add_overflow(left, right, result);
   if (operation == IR_SUB) return __builtin_sub_overflow(left, right, result);
@@ -21,7 +20,7 @@ static bool overflows(Operation operation, int64_t left, int64_t right, int64_t 
 bool never_wraps(const Node *node) {
   if (!is_signed(node->type)) return false;
   Range left = node->operands[0]->range, right = node->operands[1]->range;
-  int64_t highest = highest_signed(node->type), result;
+  int64_t highest = type_range(node->type).high, result;
   for (int corner = 0; corner < 4; corner++) {
     if (overflows(node->operation, corner & 1 ? left.high : left.low,
                   corner & 2 ? right.high : right.low, &result) ||
@@ -69,7 +68,7 @@ static LLVMValueRef emit_division(Emitter *emitter, const Node *node, LLVMValueR
   }
   LLVMValueRef zero = constant_like(left, 0), one = constant_like(left, 1);
   // Each bad case becomes another division, by 1, that has the right answer.
-  if (has_sign && may_equal(divisor, -1) && may_equal(dividend, -highest_signed(node->type) - 1)) {
+  if (has_sign && may_equal(divisor, -1) && may_equal(dividend, -type_range(node->type).high - 1)) {
     LLVMValueRef negates = emit_compare_with(emitter, LLVMIntEQ, right, -1);
     left = emit_select(emitter, negates, emit_binary(emitter, LLVMSub, zero, left), left);
     right = emit_select(emitter, negates, one, right);
@@ -139,7 +138,7 @@ static LLVMValueRef emit_on_integers(Emitter *emitter, const Node *node, LLVMVal
     case IR_DIV:
     case IR_REM:
     case IR_MOD:
-    case IR_CDIV: return emit_division(emitter, node, left, right);
+    case IR_CDIV:
     case IR_DIGIT: return emit_division(emitter, node, left, right);
     case IR_NEG: return LLVMBuildNeg(emitter->builder, left, "");
     case IR_ABS:

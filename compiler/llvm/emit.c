@@ -235,6 +235,15 @@ LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef *par
   return emitter->function;
 }
 
+LLVMValueRef emit_stack_slot(Emitter *emitter, LLVMTypeRef type) {
+  LLVMBasicBlockRef here = current_block(emitter),
+                    entry = LLVMGetEntryBasicBlock(emitter->function);
+  LLVMPositionBuilderBefore(emitter->builder, LLVMGetBasicBlockTerminator(entry));
+  LLVMValueRef slot = LLVMBuildAlloca(emitter->builder, type, "");
+  LLVMPositionBuilderAtEnd(emitter->builder, here);
+  return slot;
+}
+
 LLVMBasicBlockRef new_block(Emitter *emitter) {
   return LLVMAppendBasicBlockInContext(emitter->context, emitter->function, "");
 }

@@ -145,6 +145,7 @@ LLVMMetadataRef self_metadata(Emitter *emitter, LLVMMetadataRef second_or_null);
 
 // Control.
 LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef *parameters, int count);
+LLVMValueRef emit_stack_slot(Emitter *emitter, LLVMTypeRef type);  // in the entry block
 LLVMBasicBlockRef new_block(Emitter *emitter);
 LLVMBasicBlockRef current_block(const Emitter *emitter);
 void continue_in(Emitter *emitter, LLVMBasicBlockRef block);

@@ -43,7 +43,6 @@ LLVMValueRef emit_table(Emitter *emitter, const Node *table);
 LLVMValueRef emit_pointer(Emitter *emitter, Node *const *place);  // its address, as one value
 Address emit_address(Emitter *emitter, Node *const *place);       // a buffer and an index
 LLVMValueRef emit_access_pointer(Emitter *emitter, Node *access);
-int access_count(const Node *access);  // of elements
 // Whether it is the same from the stage's first instruction on. LLVM and ptxas may move a load that
 // says so ahead of a `follow`.
 bool is_invariant(const Emitter *emitter, const Buffer *buffer);

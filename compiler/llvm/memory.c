@@ -34,13 +34,9 @@ LLVMValueRef emit_array(Emitter *emitter, Node *array) {
   if (buffer->space == SPACE_SHARED)
     return emitter->machine->shared_array(emitter, array, count * size);
 
-  LLVMBasicBlockRef here = current_block(emitter),
-                    entry = LLVMGetEntryBasicBlock(emitter->function);
-  LLVMPositionBuilderBefore(emitter->builder, LLVMGetBasicBlockTerminator(entry));
   LLVMTypeRef type = LLVMArrayType2(memory_type(emitter, buffer->element), (uint64_t)count);
-  LLVMValueRef memory = LLVMBuildAlloca(emitter->builder, type, "");
+  LLVMValueRef memory = emit_stack_slot(emitter, type);
   if (count > 1) LLVMSetAlignment(memory, ARRAY_ALIGNMENT);
-  LLVMPositionBuilderAtEnd(emitter->builder, here);
   emitter->private_bytes += count * size + ARRAY_ALIGNMENT;
   return memory;
 }
@@ -140,11 +136,6 @@ static void mark_alias_scope(Emitter *emitter, LLVMValueRef instruction, const c
     emitter->read_only_scope = LLVMMDNodeInContext2(emitter->context, &scope, 1);
   }
   set_metadata(emitter, instruction, kind, emitter->read_only_scope);
-}
-
-int access_count(const Node *access) {
-  bool is_wide = access->operation == IR_LOAD_WIDE || access->operation == IR_STORE_WIDE;
-  return is_wide ? (int)access->number : 1;
 }
 
 static unsigned access_bytes(const Node *access) {

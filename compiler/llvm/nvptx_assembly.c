@@ -37,11 +37,6 @@ const char *value_operand(Emitter *emitter, Assembly *assembly, const Node *valu
   return add_operand(emitter, assembly, emit_value(emitter, value));
 }
 
-static bool is_thread_index(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_THREAD_INDEX;
-}
-
 static LLVMValueRef add_elements(Emitter *emitter, LLVMValueRef address, const Node *count,
                                  int bytes) {
   LLVMValueRef offset = emit_resize(emitter, emit_value(emitter, count), emitter->i32, true);
@@ -60,7 +55,7 @@ LLVMValueRef shared_address(Emitter *emitter, Node *const *place, int64_t *added
   }
   // What all lanes share goes to the base, and so takes none of their registers.
   for (int side = 0; side < 2 && index->operation == IR_ADD; side++) {
-    if (find_operand(index->operands[side], is_thread_index, NULL)) continue;
+    if (depends_on_operation(index->operands[side], IR_THREAD_INDEX)) continue;
     base = add_elements(emitter, base, index->operands[side], bytes);
     index = index->operands[!side];
     break;

@@ -22,8 +22,7 @@ static const char *name_types(Emitter *emitter, const Product *product) {
 static int count_totals(const Product *product) { return product->blocks * product->columns / 2; }
 
 static LLVMValueRef total_pointer(Emitter *emitter, const Node *multiply, int number) {
-  Address address = emit_address(emitter, &multiply->operands[(ptrdiff_t)2 * number]);
-  return emit_byte_offset(emitter, address.pointer, constant_i64(emitter, address.offset));
+  return emit_pointer(emitter, &multiply->operands[(ptrdiff_t)2 * number]);
 }
 
 static Assembly open_multiply(Emitter *emitter, const Node *multiply, bool reads_totals) {

@@ -80,9 +80,9 @@ static void observe_access(Emitter *emitter, Node *access) {
 static LLVMValueRef place_shared_array(Emitter *emitter, Node *array, int64_t bytes) {
   SimulatedFunction *function = emitter->simulated;
   if (array->buffer->panels)
-    function->shared_bytes += -function->shared_bytes & (PANEL_ALIGNMENT - 1);
+    function->shared_bytes = round_up(function->shared_bytes, PANEL_ALIGNMENT);
   LLVMValueRef offset = constant_i64(emitter, function->shared_bytes);
-  function->shared_bytes += (bytes + 15) / 16 * 16;
+  function->shared_bytes += round_up(bytes, 16);
   return emit_byte_offset(emitter, function->shared, offset);
 }
 

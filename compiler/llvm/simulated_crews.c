@@ -13,12 +13,7 @@ static LLVMValueRef word_at(Emitter *emitter, int number) {
   SimulatedFunction *function = emitter->simulated;
   INVARIANT(number < MOST_WORDS, "too many words for the simulator");
   if (!function->words) {
-    LLVMBasicBlockRef here = current_block(emitter),
-                      entry = LLVMGetEntryBasicBlock(emitter->function);
-    LLVMPositionBuilderBefore(emitter->builder, LLVMGetBasicBlockTerminator(entry));
-    function->words =
-        LLVMBuildAlloca(emitter->builder, LLVMArrayType2(emitter->i64, MOST_WORDS), "");
-    LLVMPositionBuilderAtEnd(emitter->builder, here);
+    function->words = emit_stack_slot(emitter, LLVMArrayType2(emitter->i64, MOST_WORDS));
     emitter->private_bytes += MOST_WORDS * (int64_t)sizeof(int64_t);
   }
   return emit_byte_offset(emitter, function->words,

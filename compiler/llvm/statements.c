@@ -2,6 +2,7 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
+#include "compiler/ir/build.h"
 #include "compiler/llvm/debug.h"
 #include "compiler/llvm/lower.h"
 
@@ -50,7 +51,7 @@ static void mark_back_edge(Emitter *emitter, const Node *loop, LLVMValueRef bran
 // Whether an iterator can take the step that passes its end.
 static bool can_overshoot(const Node *loop) {
   if (!is_signed(loop->type)) return false;
-  int64_t highest = type_bytes(loop->type) == 8 ? INT64_MAX : INT32_MAX;
+  int64_t highest = type_range(loop->type).high;
   int64_t step = loop->operands[2]->range.high;
   return step > 0 && loop->operands[1]->range.high <= highest - (step - 1);
 }
@@ -199,7 +200,7 @@ static LLVMValueRef emit_settled(Emitter *emitter, const Node *settle) {
 static bool continues_reduction(const Node *store) {
   const Node *variable = store->operands[0], *value = access_values(store)[0],
              *loop = owner_of(store);
-  while (loop && loop->operation != IR_FOR && loop->operation != IR_WHILE) loop = owner_of(loop);
+  while (loop && !is_loop(loop)) loop = owner_of(loop);
   if (!loop || loop->operation != IR_FOR || loop->loop->carries != CARRIES_REDUCTION ||
       loop->loop->serial || variable->operation != IR_ARRAY || is_inside(variable, loop) ||
       !is_constant(store->operands[1]))

@@ -19,9 +19,9 @@ static void note_access(const Kernel *kernel, Traffics *traffics, const Node *ac
   const char *verb = access->operation == IR_ATOMIC ? "atomics on"
                      : has_trait(access, WRITES)    ? "writes"
                                                     : "reads";
-  int elements = is_wide_access(access) ? (int)access->number : 1;
+
   Traffic traffic = {buffer, verb, place_text(kernel, access->span),
-                     elements * type_bytes(buffer->element)};
+                     access_count(access) * type_bytes(buffer->element)};
   for (int i = 0; i < traffics->count; i++) {
     Traffic *other = &traffics->items[i];
     if (other->buffer->name != buffer->name || strcmp(other->verb, verb) != 0 ||
