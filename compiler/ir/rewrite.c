@@ -94,9 +94,9 @@ void copy_statement(Rewriter *rewriter, Node *statement) {
   }
 }
 
-Node *copy_before(Kernel *kernel, Node *stage) {
-  copy_statement(&(Rewriter){.builder = builder_before(kernel, stage)}, stage);
-  return stage->previous;
+Node *copy_before(Kernel *kernel, Node *statement) {
+  copy_statement(&(Rewriter){.builder = builder_before(kernel, statement)}, statement);
+  return statement->previous;
 }
 
 void rewrite_kernel(Kernel *kernel, RewriteHook *hook, void *state) {
