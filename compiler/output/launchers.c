@@ -9,16 +9,15 @@
 
 // Keywords of C and C++, macros of the usual headers, and the names that a launcher uses itself.
 static const char reserved[] =
-    " alignas alignof and and_eq asm assert auto bitand bitor bool case catch char char16_t "
-    "char32_t"
-    " char8_t class co_await co_return co_yield compl complex concept const_cast consteval "
-    "constexpr"
-    " constinit decltype default delete do double dynamic_cast enum errno explicit export extern"
-    " float friend goto I inline int int32_t int64_t linux long main mutable namespace new noexcept"
-    " not not_eq NULL nullptr operator or or_eq private protected public register reinterpret_cast"
-    " requires restrict short signed sizeof static static_assert static_cast stderr stdin stdout"
-    " stream struct switch template this thread_local throw try typedef typeid typename typeof"
-    " uint32_t uint64_t union unix unsigned using virtual void volatile wchar_t xor xor_eq ";
+    " alignas alignof and and_eq asm assert auto bitand bitor bool case catch char char16_t"
+    " char32_t char8_t class co_await co_return co_yield compl complex concept const_cast"
+    " consteval constexpr constinit decltype default delete do double dynamic_cast enum errno"
+    " explicit export extern float friend goto I inline int int32_t int64_t linux long main"
+    " mutable namespace new noexcept not not_eq NULL nullptr operator or or_eq private protected"
+    " public register reinterpret_cast requires restrict short signed sizeof static static_assert"
+    " static_cast stderr stdin stdout stream struct switch template this thread_local throw try"
+    " typedef typeid typename typeof uint32_t uint64_t union unix unsigned using virtual void"
+    " volatile wchar_t xor xor_eq ";
 
 // One input register, as C sees it.
 typedef struct {
@@ -92,17 +91,12 @@ static const char *launcher_name(const Writer *writer, const Kernel *kernel) {
   return text.bytes;
 }
 
-static bool reads_back(Node *statement, void *unused) {
-  (void)unused;
-  return statement->operation == IR_READ_BACK;
-}
-
 static bool may_wait(const Writer *writer, const char *name) {
   for (const Build *build = writer->builds; build < writer->builds + writer->build_count; build++) {
     for (int unit = 0; unit < build->units.count; unit++) {
       const Kernel *kernel = build->units.items[unit];
       if (strcmp(kernel->name, name) != 0) continue;
-      if (find_statement(kernel->body, reads_back, NULL)) return true;
+      if (find_operation(kernel->body, IR_READ_BACK)) return true;
       for (int index = 0; index < kernel->sites.count; index++)
         if (kernel->sites.items[index].kind == SITE_SPAWN) return true;
     }

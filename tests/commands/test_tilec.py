@@ -70,6 +70,8 @@ def test_help_and_version():
         ("scale.tile --cubin", "'--cubin' goes with"),
         ("scale.tile -DB", "-DNAME=VALUE"),
         ("scale.tile --dump nothing", "cannot dump 'nothing'"),
+        ("scale.tile --dump distribute --arch cpu", "'distribute' does not run for cpu"),
+        ("scale.tile --dump distribute --check", "does not run for sm_80 with '--check'"),
         ("scale.tile --check -o a.ptx", "makes no code"),
         ("scale.tile --check -MD", "needs an output file"),
     ],
@@ -280,3 +282,29 @@ def test_a_configuration_that_nothing_allows_is_left_out(tmp_path):
     (tmp_path / "some.tile").write_text(SCALE.replace("require N > 0;", "where B > 128;"))
     assert records(run("some.tile", "--dump", "manifest").stdout, "config") == [["0", "B=256"]]
     assert "configuration" in run("some.tile", "-DB=64", status=1).stderr
+
+
+def test_a_rule_never_names_a_product_that_is_left_out(tmp_path):
+    (tmp_path / "product.tile").write_text(
+        """kernel k(a: f16[M, K], b: f16[K, N], out c: f16[M, N]) tune BK = {512, 32}; {
+          for m in M, n in N @tile(64, 64) {
+            c[m, n] = sum(a[m, k] * b[k, n] for k in K @tile(BK));
+          }
+        }"""
+    )
+    (tmp_path / "other.tune").write_text(
+        "tilert-tuning 1\nrule k\ndevice sm_90 A GPU\nwhen M <= 9 use BK=512\nuse BK=32\nend\n"
+    )
+    done = run("product.tile", "--tuned", "other.tune", "--dump", "manifest")
+    assert records(done.stdout, "config") == [["0", "BK=32"]]
+    assert records(done.stdout, "rule") == [["bound", "1", "9"], ["0"]]
+    assert "no such configuration" in done.stderr
+    assert "dropped: its product" in run("product.tile", "--explain", "--brief").stdout
+
+
+def test_the_outline_marks_a_split_loop(tmp_path):
+    (tmp_path / "sum.tile").write_text(
+        "kernel k(x: f32[N], out y: f32) { y = sum(x[i] for i in N @split(4) @tile(256)); }"
+    )
+    outline = records(run("sum.tile", "--dump", "manifest").stdout, "outline")[0]
+    assert outline[2:4] == ["split", "i"]

@@ -102,12 +102,6 @@ static const char *find_obstacle(const Split *split) {
   return NULL;
 }
 
-static bool has_outside_effect(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_PRINT || node->operation == IR_SPAWN ||
-         (has_trait(node, WRITES) && !is_private(node->operands[0]));
-}
-
 static bool skip_effect(Rewriter *rewriter, Node *statement) {
   (void)rewriter;
   return has_outside_effect(statement, NULL);
@@ -242,7 +236,7 @@ static void split_stage(Kernel *kernel, Node *stage) {
   Reserved before = reserved_so_far(kernel);
   reserve_partials(&split, tiles);
   Builder builder = {kernel, new_region(kernel), NULL, split.loop->span};
-  const char *name = arena_format(kernel->arena, "parts of %s", split.loop->loop->name);
+  const char *name = arena_format(kernel->arena, PARTS_OF "%s", split.loop->loop->name);
   split.part = build_counted(&builder, parts, &(Loop){.name = name, .runs = RUNS_ON_GRID});
   builder = builder_in(&builder, split.part->regions[0]);
   build_part(&split, builder);

@@ -7,6 +7,7 @@
 
 #include "compiler/analysis/alignment.h"
 #include "compiler/analysis/polynomial.h"
+#include "compiler/ir/notation.h"
 #include "compiler/passes/products/design.h"
 
 enum { MOST_STAGED = 4 };  // with the operands, that is as many maps as a launch takes
@@ -18,9 +19,9 @@ static bool is_uniform(const Design *design, Node *value, const Node *columns) {
 
 static bool runs_everywhere(const Design *design, const Node *store, const Node *columns) {
   for (const Node *owner = owner_of(store); owner != design->stage; owner = owner_of(owner)) {
-    bool is_loop = owner->operation == IR_FOR;
-    if ((!is_loop && (owner->operation != IR_IF || owner->type != TYPE_VOID)) ||
-        !is_uniform(design, owner->operands[is_loop], columns))
+    bool is_for = owner->operation == IR_FOR;
+    if ((!is_for && (owner->operation != IR_IF || owner->type != TYPE_VOID)) ||
+        !is_uniform(design, owner->operands[is_for], columns))
       return false;
     // Another iteration could write the same elements, from another lane.
     if (runs(owner, RUNS_IN_ORDER) && owner->loop->carries > CARRIES_REDUCTION) return false;
@@ -114,8 +115,8 @@ static bool stage_store(Design *design, Node *store, Node *columns) {
     APPEND(kernel->arena, operands, strides.items[i]);
   Builder here = builder_before(kernel, store);
   build_operation(&here, IR_STORE_TILE, (uint64_t)buffers, operands.count, operands.items);
-  text_format(&design->description, "\nwrites %s, line %d: through shared memory, by %s",
-              store->operands[0]->buffer->name, span_line(store->span),
+  text_format(&design->description, "\nwrites %s, %s: through shared memory, by %s",
+              store->operands[0]->buffer->name, place_text(kernel, store->span),
               has_box ? "the copy engine" : "threads");
   remove_statement(store);
   return true;

@@ -1,8 +1,8 @@
 // A product under a condition that differs between its results is computed for all of them. The
 // condition may be what kept its reads inside their tensors, so they now give zeros outside.
 //   before:  if n <= m { var s = 0;  for k { s += a[m, k] * b[n, k]; }  c[m, n] = s; }
-//   after:   var s = 0;  for k { s += pad(a[m, k], 0) * pad(b[n, k], 0); }  if n <= m { c[m, n] =
-//   s; }
+//   after:   var s = 0; for k { s += pad(a[m, k], 0) * pad(b[n, k], 0); }
+//            if n <= m { c[m, n] = s; }
 #include "compiler/passes/products/design.h"
 #include "compiler/passes/tiles/extent.h"
 
@@ -68,10 +68,7 @@ static Node *move_out(const Design *design, Node *choice, Node *loop) {
       start->operands[0] != total || !is_constant(access_values(start)[0]))
     return NULL;
   Node *moved[] = {total, start};
-  for (int i = 0; i < COUNT_OF(moved); i++) {
-    remove_statement(moved[i]);
-    insert_statement(choice->parent, choice, moved[i]);
-  }
+  for (int i = 0; i < COUNT_OF(moved); i++) move_statement(choice->parent, choice, moved[i]);
   copy_statement(&(Rewriter){builder_before(design->kernel, choice), .hook = pad_load}, loop);
   remove_statement(loop);
   return choice->previous;

@@ -1,7 +1,7 @@
 #include "compiler/passes/schedule/branches.h"
 
 #include "compiler/analysis/assumptions.h"
-#include "compiler/ir/print.h"
+#include "compiler/ir/notation.h"
 
 Chain open_chain(Kernel *kernel, Node *statement) {
   Chain chain = {.statement = statement,
@@ -28,10 +28,6 @@ static bool has_failed(const Chain *chain, Node *condition) {
     if (chain->known.items[i] == make_not(chain->rest.kernel, condition)) return true;
   }
   return false;
-}
-
-static Node *last_built(const Builder *builder) {
-  return builder->before ? builder->before->previous : builder->region->last;
 }
 
 Node *add_branch(Chain *chain, Node *condition) {

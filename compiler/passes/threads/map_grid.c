@@ -1,12 +1,13 @@
 // Gives the iterations of each grid to blocks. A tiled stage has a block for each; any other has a
 // thread for each, with everything inside it serial: the fallback, which suits every program.
 //   before:  stage { grid m in M, n in N { ... } }
-//   after:   stage cdiv(M * N, 128) { let i = 128 * block + thread; if i < M * N { m = i / N; ... }
-//   }
+//   after:   stage cdiv(M * N, 128) {
+//              let i = 128 * block + thread; if i < M * N { m = i / N; ... }
+//            }
 // Arrays too large for a thread go to workspace, and then a limited number of workers take turns.
 #include "compiler/analysis/nest.h"
 #include "compiler/analysis/polynomial.h"
-#include "compiler/ir/print.h"
+#include "compiler/ir/notation.h"
 #include "compiler/ir/products.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/passes.h"
@@ -43,7 +44,7 @@ static Node *limit_workers(Kernel *kernel, const Target *target, const Node *sta
     bytes = bytes ? make_add(kernel, bytes, own) : own;
   }
   if (!bytes) return NULL;
-  Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
+  Node *processors = make_processor_count(kernel);
   Node *busy =
       make_with(kernel, IR_MUL, processors, (int64_t)WORKERS_PER_PROCESSOR * stage->stage->threads);
   Node *affordable = make_binary(kernel, IR_DIV, make_index(kernel, WORKSPACE_BUDGET), bytes);
@@ -122,17 +123,20 @@ static void bind_grid(Rewriter *rewriter, Nodes grid, Node *const *counts, Node 
   for (int i = 0; i < grid.count; i++) rewriter_bind(rewriter, grid.items[i], positions[i]);
 }
 
-static const char *describe(Kernel *kernel, const Node *stage, Nodes grid) {
+static const char *describe(Kernel *kernel, const Node *stage, Nodes grid, bool on_host,
+                            bool chunked) {
   Text text = {.arena = kernel->arena};
   int threads = stage->stage->threads;
-  text_format(&text, grid.count ? "a %s for each of " : "one %s",
-              stage->stage->crew    ? "tile"
-              : stage->stage->tiled ? "block"
-                                    : "thread");
+  const char *unit = stage->stage->crew ? "tile" : stage->stage->tiled ? "block" : "thread";
+  if (on_host && grid.count)
+    text_format(&text, "the threads share ");
+  else
+    text_format(&text, grid.count ? "a %s for each of " : "one %s", unit);
   for (int i = 0; i < grid.count; i++) {
     text_format(&text, "%s%s (%s)", i ? " x " : "",
                 value_text(kernel->arena, loop_count(grid.items[i])), grid.items[i]->loop->name);
   }
+  if (chunked) text_format(&text, ", in runs of %d", HOST_CHUNK);
   if (threads > 1 && !stage->stage->crew) text_format(&text, ", %d threads a block", threads);
   text_format(&text, "%s", stage->stage->description ? stage->stage->description : "");
   return text_string(&text);
@@ -187,7 +191,7 @@ static Node *open_turns(Builder *builder, const Stage *stage, Node *total, Node 
 static void map_crew(Kernel *kernel, Node *stage, Nodes grid, Node **counts, Node *total) {
   const Crew *crew = stage->stage->crew;
   Node *one = make_index(kernel, 1), *size = one;
-  Node *processors = make_convert(kernel, TYPE_I64, make_context(kernel, CONTEXT_PROCESSORS));
+  Node *processors = make_processor_count(kernel);
   Node *blocks = make_binary(
       kernel, IR_MIN, total,
       make_with(kernel, IR_MUL, make_with(kernel, IR_MAX, processors, 1), crew->resident));
@@ -240,7 +244,7 @@ static void map_stage(Kernel *kernel, const Target *target, Node *stage) {
   bool on_host = target->level < LEVEL_THREADS,
        chunked = on_host && grid.count && !holds_loop(body);
   if (!stage->stage->tiled) stage->stage->threads = on_host || !grid.count ? 1 : FALLBACK_THREADS;
-  stage->stage->description = describe(kernel, stage, grid);
+  stage->stage->description = describe(kernel, stage, grid, on_host, chunked);
   Node **counts = NEW_ARRAY(kernel->arena, Node *, grid.count), *total = make_index(kernel, 1);
   for (int i = 0; i < grid.count; i++) {
     counts[i] = make_with(kernel, IR_MAX, loop_count(grid.items[i]), 0);

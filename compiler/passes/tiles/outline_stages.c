@@ -33,12 +33,11 @@ static void add_mark(Outliner *outliner, const char *kind, const char *name, con
 }
 
 static void mark_grid(Outliner *outliner) {
-  static const char parts[] = "parts_of_";  // as `split-loops` names them
   for (int i = 0; i < outliner->grid.count; i++) {
     const Node *loop = outliner->grid.items[i];
     const char *name = loop->loop->name;
-    bool is_split = name && strncmp(name, parts, strlen(parts)) == 0;
-    add_mark(outliner, is_split ? "split" : "grid", is_split ? name + strlen(parts) : name, loop,
+    bool is_split = name && strncmp(name, PARTS_OF, strlen(PARTS_OF)) == 0;
+    add_mark(outliner, is_split ? "split" : "grid", is_split ? name + strlen(PARTS_OF) : name, loop,
              0);
   }
 }
@@ -83,11 +82,6 @@ static int lanes_along(const Outliner *outliner, const Target *target, const Nod
   return is_last && !outliner->stage->stage->tiled ? target->warp_width : 1;
 }
 
-static bool is_load(Node *node, void *unused) {
-  (void)unused;
-  return node->operation == IR_LOAD;
-}
-
 // False if the lanes of a warp touch whole sectors together, or seem to.
 static bool mark_access(Outliner *outliner, const Target *target, const Node *access) {
   const Buffer *buffer = access->operands[0]->buffer;
@@ -104,7 +98,7 @@ static bool mark_access(Outliner *outliner, const Target *target, const Node *ac
     int vector = runs(loop, RUNS_AS_AXIS) ? layout_vector(&loop->loop->layout) : 1;
     if (lanes > 1 && lanes * vector * type_bytes(buffer->element) >= SECTOR_BYTES) return false;
   }
-  if (!is_strided && !(is_gathered && find_operand(offset, is_load, NULL))) return false;
+  if (!is_strided && !(is_gathered && depends_on_operation(offset, IR_LOAD))) return false;
   add_mark(outliner, is_strided ? "across" : "gather", buffer->name, access,
            access->operation == IR_STORE);
   if (along && is_strided) add_mark(outliner, "along", along->loop->name, along, 0);
