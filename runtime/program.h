@@ -1,4 +1,4 @@
-// The manifest's bytecode. This file computes; launch.c carries out the instructions with effects.
+// The manifest's bytecode. This file computes; plan.c carries out the instructions with effects.
 #ifndef RUNTIME_PROGRAM_H
 #define RUNTIME_PROGRAM_H
 

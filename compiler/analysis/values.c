@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-// How many nodes one question looks into. Floats only serve to recognise equal unknowns.
+// How many nodes one question looks into. Floats only serve to recognise equal unknowns. So do the
+// indices of loads, which are counted apart, or a hash in one would hide the question's own terms.
 enum { MAX_INTEGERS = 512, MAX_FLOATS = 128, EVERY_RUN = -1 };
 // More divisions of divisions are a hash or a generator, which isl would be lost in.
 enum { MAX_DIVISIONS = 6 };
@@ -57,9 +58,11 @@ static Value *loaded_value(Values *values, int run, const Node *load) {
   Value value = {.node = load, .operation = IR_LOAD, .source = buffer, .writing_loop = loop};
   value.last_write = earlier.count;
   value.run = run_of(values, run, loop);
+  values->loads++;
   for (int axis = 0; axis < access_rank(load); axis++) {
     add_operand(values, run, &value, access_indices(load)[axis]);
   }
+  values->loads--;
   return intern(values, &value);
 }
 
@@ -73,7 +76,8 @@ static bool divides(const Node *node) {
 static bool may_look_into(Values *values, const Node *node) {
   if (node->operand_count == 0) return true;
   if (is_float(node->type)) return values->floats++ < MAX_FLOATS;
-  bool affordable = values->integers++ < MAX_INTEGERS && values->divisions <= MAX_DIVISIONS;
+  int *count = values->loads ? &values->indices : &values->integers;
+  bool affordable = (*count)++ < MAX_INTEGERS && values->divisions <= MAX_DIVISIONS;
   values->cut_short |= !affordable;
   return affordable;
 }

@@ -31,9 +31,9 @@ typedef struct {
   Stretch repeated;  // runs differ in the iterations of the loops in here
   NodeMap of_nodes[MAX_RUNS];
   LIST(Value *) all;
-  int integers, floats;  // looked into
-  int divisions;         // that the node in hand is an operand of, at any depth
-  bool cut_short;        // something was left out, for being too long or too deep
+  int integers, indices, floats;  // looked into
+  int divisions, loads;           // that the node in hand is an operand of, at any depth
+  bool cut_short;                 // something was left out, for being too long or too deep
 } Values;
 
 Value *value_of(Values *values, int run, const Node *node);
