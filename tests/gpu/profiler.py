@@ -31,12 +31,13 @@ COUNTS = (
 RACED = ",".join(
     (*COUNTS, "lts__t_sector_hit_rate.pct", "sm__throughput.avg.pct_of_peak_sustained_elapsed")
 )
-# Bytes of memory that are this few beside the others are those of the profilers themselves.
-NEGLIGIBLE = 0.05
+# These results stay in the cache. What ncu sees written to memory is several times their size.
+NOT_THE_KERNELS = {("argmax", "dram__bytes_write.sum")}
 COUNTED = {
     "axpy": "N=268435456",
     "transpose": "M=16384 N=16384",
     "softmax": "M=65536 N=4096",
+    "layernorm": "M=131072 N=4096",
     "argmax": "M=65536 N=4096 K=1",
     "jacobi": "H=32768 W=16384 steps=2",
 }
@@ -102,8 +103,9 @@ def counts_agree() -> Outcome:
             theirs = {m: sum(float(row[m].replace(",", "")) for row in own) for m in COUNTS}
             for metric, expected in theirs.items():
                 got = stage["metrics"][metric]
-                scale = max(expected, NEGLIGIBLE * theirs[COUNTS[0]] * ("dram" in metric))
-                gap = (got - expected) / scale
+                if (name, metric) in NOT_THE_KERNELS:
+                    continue
+                gap = got / expected - 1
                 is_near = abs(gap) <= 0.03 and len(own) == stage["launches"]
                 yield (
                     is_near,
