@@ -7,7 +7,7 @@
 #include "runtime/tilerun/errors.h"
 #include "runtime/tilerun/threads.h"
 
-enum { CANARY_BYTES = 4096, STAGING_BYTES = 4 << 20, LEAST_STAGED = 256 << 20 };
+enum { CANARY_BYTES = 4096, STAGING_BYTES = 4 << 20 };
 
 // Read as a float of 16 bits or more, canaries are nan, so a stray read shows too.
 static unsigned char canary_at(size_t index) { return index % 2 ? 0xff : 0xf7; }
@@ -63,7 +63,7 @@ static void copy_now(const Placement *placement, void *to, const void *from, siz
 typedef struct {
   tilert_device *device;
   unsigned char *to;
-  const unsigned char *from;
+  const Tensor *from;
 } Upload;
 
 // A driver stages ordinary memory on one thread, at a fraction of the bus's speed.
@@ -73,10 +73,11 @@ static void stage_part(const void *user, size_t first, size_t end) {
   void *staging;
   require_ok(tilert_stream_create(upload->device, &stream));
   require_ok(tilert_allocate_pinned(upload->device, STAGING_BYTES, &staging));
-  for (size_t at = first; at < end; at += STAGING_BYTES) {
-    size_t bytes = end - at < STAGING_BYTES ? end - at : STAGING_BYTES;
-    require_ok(
-        tilert_copy(stream, upload->to + at, memcpy(staging, upload->from + at, bytes), bytes));
+  size_t size = (size_t)tilert_type_bytes(upload->from->array.type), most = STAGING_BYTES / size;
+  for (size_t at = first; at < end; at += most) {
+    size_t count = end - at < most ? end - at : most;
+    read_elements(upload->from, at, count, staging);
+    require_ok(tilert_copy(stream, upload->to + at * size, staging, count * size));
     require_ok(tilert_wait(upload->device, stream->native));
   }
   tilert_free_pinned(upload->device, staging);
@@ -86,14 +87,15 @@ static void stage_part(const void *user, size_t first, size_t end) {
 void upload_tensor(const Placement *placement, int tensor) {
   const Session *session = placement->session;
   const Array *array = &placement->problem->tensors[tensor].array;
-  Upload upload = {session->device, placed_data(placement, tensor), array->bytes};
+  Upload upload = {session->device, placed_data(placement, tensor),
+                   &placement->problem->tensors[tensor]};
   size_t bytes = array_bytes(array);
-  if (is_zeros(&placement->problem->tensors[tensor])) {  // the host's pages stay untouched
+  if (is_zeros(upload.from)) {  // the host's pages stay untouched
     require_ok(tilert_zero(session->stream, upload.to, bytes));
   } else if (bytes >= LEAST_STAGED && !session->properties->is_host) {
-    share_out(bytes, LEAST_STAGED / 4, stage_part, &upload);
+    share_out(array->count, LEAST_STAGED / 4 / (bytes / array->count), stage_part, &upload);
   } else {
-    require_ok(tilert_copy(session->stream, upload.to, upload.from, bytes));
+    require_ok(tilert_copy(session->stream, upload.to, array->bytes, bytes));
   }
   require_ok(wait_for(session));
 }

@@ -7,7 +7,7 @@
 #include "runtime/tilerun/errors.h"
 #include "runtime/tilerun/literal.h"
 #include "runtime/tilerun/npy.h"
-#include "runtime/tilerun/random.h"
+#include "runtime/tilerun/threads.h"
 
 static const char randint[] = "randint:";
 
@@ -170,12 +170,12 @@ static int64_t randint_bound(const Tensor *tensor, const tilert_binding *binding
               tensor->text);
 }
 
-static void fill_randint(Tensor *tensor, const tilert_binding *binding, Random random) {
+static Draws randint_draws(const Tensor *tensor, const tilert_binding *binding, Random random) {
   char *bounds = format_text("%s", tensor->text + strlen(randint)), *rest = bounds;
   int64_t low = randint_bound(tensor, binding, strsep(&rest, ":"));
   int64_t high = randint_bound(tensor, binding, rest ? rest : "");
   free(bounds);
-  if (tensor->array.count == 0) return;
+  if (tensor->array.count == 0) return (Draws){0};
   tilert_type type = tensor->array.type;
   uint64_t first = (uint64_t)low, last = (uint64_t)high - 1;
   if (low >= high) FATAL("%s=%s is an empty range", tensor->parameter->name, tensor->text);
@@ -185,10 +185,28 @@ static void fill_randint(Tensor *tensor, const tilert_binding *binding, Random r
     FATAL("%s=%s does not fit type %s", tensor->parameter->name, tensor->text,
           tilert_type_name(type));
   }
-  fill_between(&tensor->array, random, low, high);
+  return (Draws){random, low, high};
 }
 
-static void generate_tensor(const Options *options, const tilert_binding *binding, Tensor *tensor) {
+void read_elements(const Tensor *tensor, size_t first, size_t count, void *to) {
+  size_t size = (size_t)tilert_type_bytes(tensor->array.type);
+  if (tensor->is_undrawn) {
+    draw_part(&tensor->draws, first, &(Array){tensor->array.type, .count = count, .bytes = to});
+  } else {
+    memcpy(to, tensor->array.bytes + first * size, count * size);
+  }
+}
+
+static void draw_in_place(const void *user, size_t first, size_t end) {
+  const Tensor *tensor = user;
+  Array part = {tensor->array.type, .count = end - first};
+  part.bytes = tensor->array.bytes + first * (size_t)tilert_type_bytes(part.type);
+  draw_part(&tensor->draws, first, &part);
+}
+
+static void generate_tensor(const Options *options, const Session *session,
+                            const tilert_binding *binding, Tensor *tensor) {
+  enum { LEAST_SHARE = 1 << 20 };
   const tilert_parameter *parameter = tensor->parameter;
   int number = (int)(parameter - tilert_kernel_signature(binding->kernel)->parameters);
   Array model = {.rank = parameter->rank};
@@ -196,11 +214,13 @@ static void generate_tensor(const Options *options, const tilert_binding *bindin
   tensor->array = array_like(&model, parameter->type);
   Random random = random_for(options->seed, parameter->name);
   if (is_zeros(tensor)) return;
-  if (tensor->text) {
-    fill_randint(tensor, binding, random);
-  } else if (parameter->role != TILERT_OUT || options->random_results) {
-    fill_random(&tensor->array, random);
-  }
+  if (!tensor->text && parameter->role == TILERT_OUT && !options->random_results) return;
+  tensor->draws =
+      tensor->text ? randint_draws(tensor, binding, random) : usual_draws(parameter->type, random);
+  bool is_uploaded_once = !is_result(tensor) && options->command != COMMAND_CHECK;
+  tensor->is_undrawn = is_uploaded_once && !session->properties->is_host &&
+                       array_bytes(&tensor->array) >= LEAST_STAGED;
+  if (!tensor->is_undrawn) share_out(tensor->array.count, LEAST_SHARE, draw_in_place, tensor);
 }
 
 tilert_status pose_problem(const Options *options, const Session *session, const Assignments *given,
@@ -218,7 +238,7 @@ tilert_status pose_problem(const Options *options, const Session *session, const
     tensor->parameter = find_parameter(tilert_kernel_signature(binding.kernel), name);
     tilert_type type = problem->arguments[i].type = tensor->parameter->type;
     if (problem->arguments[i].kind == TILERT_PLANNED) {
-      generate_tensor(options, &binding, tensor);
+      generate_tensor(options, session, &binding, tensor);
     } else if (!tensor->array.bytes) {
       tensor->array = literal_array(name, tensor->text, type);
     } else if (tensor->array.type != type) {

@@ -1,15 +1,20 @@
-// A launch's arguments, worked out from the command line, with every tensor's contents on the host.
+// A launch's arguments, worked out from the command line, with every tensor's contents.
 #ifndef RUNTIME_TILERUN_PROBLEM_H
 #define RUNTIME_TILERUN_PROBLEM_H
 
 #include "runtime/tilerun/array.h"
+#include "runtime/tilerun/random.h"
 #include "runtime/tilerun/session.h"
+
+enum { LEAST_STAGED = 256 << 20 };  // bytes of a tensor that goes to a GPU in pieces
 
 typedef struct {
   const tilert_parameter *parameter;
   const char *text;  // as it was given, or NULL
   Array array;
   int64_t strides[TILERT_MAX_RANK];
+  Draws draws;
+  bool is_undrawn;  // a random input that is staged: only `read_elements` has its values
 } Tensor;
 
 typedef struct {
@@ -29,6 +34,7 @@ const tilert_parameter *find_tensor_parameter(const tilert_signature *signature,
 double bytes_moved(const Problem *problem);  // each tensor once, and an `inout` one twice
 bool is_result(const Tensor *tensor);
 bool is_zeros(const Tensor *tensor);  // it was given as that word
+void read_elements(const Tensor *tensor, size_t first, size_t count, void *to);
 Array load_array(const char *path);
 
 // Calls `visit` for each combination of the values in lists such as N=0,1,129. `label` spells it.

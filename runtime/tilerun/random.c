@@ -1,9 +1,6 @@
 #include "runtime/tilerun/random.h"
 
-#include "runtime/tilerun/threads.h"
-
 #define STEP UINT64_C(0x9e3779b97f4a7c15)
-enum { LEAST_SHARE = 1 << 20 };
 
 // SplitMix64, which can start at any place in its sequence.
 static uint64_t next_bits(Random *random) {
@@ -27,44 +24,32 @@ double random_real(Random *random) {
          3;
 }
 
-// Elements from `low` up to `high`, or if those are equal of `random_real`. Each takes one draw.
-typedef struct {
-  Array *array;
-  Random random;
-  int64_t low, high;
-} Filling;
+Draws usual_draws(tilert_type type, Random random) {
+  int64_t values = type == TILERT_BOOL ? 2 : tilert_type_bytes(type) == 1 ? 256 : 200;
+  if (tilert_is_float(type)) values = 0;
+  int64_t low = tilert_is_signed(type) ? -values / 2 : 0;
+  return (Draws){random, low, low + values};
+}
 
-static void fill_part(const void *user, size_t first, size_t end) {
-  const Filling *filling = user;
-  Array *array = filling->array;
-  Random random = {filling->random.state + first * STEP};
-  uint64_t span = (uint64_t)filling->high - (uint64_t)filling->low;
-  if (!span && array->type == TILERT_F32) {
-    float *reals = (float *)array->bytes;
-    for (size_t i = first; i < end; i++) reals[i] = (float)random_real(&random);
+// Each element takes one draw.
+void draw_part(const Draws *draws, size_t first, Array *part) {
+  Random random = {draws->random.state + first * STEP};
+  uint64_t span = (uint64_t)draws->high - (uint64_t)draws->low;
+  if (!span && part->type == TILERT_F32) {
+    float *reals = (float *)part->bytes;
+    for (size_t i = 0, count = part->count; i < count; i++) reals[i] = (float)random_real(&random);
     return;
   }
-  for (size_t i = first; i < end; i++) {
+  for (size_t i = 0; i < part->count; i++) {
     if (!span) {
-      set_element_real(array, i, random_real(&random));
+      set_element_real(part, i, random_real(&random));
       continue;
     }
-    uint64_t bits = (uint64_t)filling->low + next_bits(&random) % span;
-    if (tilert_is_float(array->type)) {
-      set_element_real(array, i, (double)(int64_t)bits);
+    uint64_t bits = (uint64_t)draws->low + next_bits(&random) % span;
+    if (tilert_is_float(part->type)) {
+      set_element_real(part, i, (double)(int64_t)bits);
     } else {
-      set_element_bits(array, i, bits);
+      set_element_bits(part, i, bits);
     }
   }
-}
-
-void fill_between(Array *array, Random random, int64_t low, int64_t high) {
-  share_out(array->count, LEAST_SHARE, fill_part, &(Filling){array, random, low, high});
-}
-
-void fill_random(Array *array, Random random) {
-  int64_t values = array->type == TILERT_BOOL ? 2 : tilert_type_bytes(array->type) == 1 ? 256 : 200;
-  if (tilert_is_float(array->type)) values = 0;
-  int64_t low = tilert_is_signed(array->type) ? -values / 2 : 0;
-  share_out(array->count, LEAST_SHARE, fill_part, &(Filling){array, random, low, low + values});
 }

@@ -10,8 +10,15 @@ typedef struct {
 
 Random random_for(uint64_t seed, const char *name);
 double random_real(Random *random);  // bell-shaped within 3 of 0, with a variance of 1
+
+// Elements from `low` up to but not `high`, or if those are equal of `random_real`.
+typedef struct {
+  Random random;
+  int64_t low, high;
+} Draws;
+
 // Bytes take any value, other integers -100 to 99 or 0 to 199, and floats are `random_real`.
-void fill_random(Array *array, Random random);
-void fill_between(Array *array, Random random, int64_t low, int64_t high);  // `high` is excluded
+Draws usual_draws(tilert_type type, Random random);
+void draw_part(const Draws *draws, size_t first, Array *part);  // the elements from `first` on
 
 #endif

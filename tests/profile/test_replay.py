@@ -124,3 +124,12 @@ def test_a_large_tensor_is_uploaded_whole_by_several_threads() -> None:
     arguments = "x=x.npy y=zeros --config 0 --metrics launch__grid_size --save x=back.npy"
     profile("cuda", arguments, source=KERNELS / "axpy.tile")
     assert np.array_equal(np.load("back.npy")[1:], x[1:])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("values", ["", "x=randint:3:900"])
+def test_a_large_input_is_drawn_as_on_the_host(values: str) -> None:
+    arguments = f"N={(72 << 20) + 3} {values} y=zeros --config 0 --no-counters --save x="
+    for device in ("cpu", "cuda"):
+        profile(device, f"{arguments}{device}.npy", source=KERNELS / "axpy.tile")
+    assert np.array_equal(np.load("cpu.npy")[1:], np.load("cuda.npy")[1:])

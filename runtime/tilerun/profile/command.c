@@ -59,10 +59,10 @@ static void prepare(Profiler *profiler, Problem *problem) {
   bool is_apart = pthread_create(&thread, NULL, choose_metrics, profiler) == 0;
   if (!is_apart) choose_metrics(profiler);
   require_ok(pose_problem(options, &profiler->session, &options->given, problem));
-  if (is_apart) pthread_join(thread, NULL);
   require_ok(
       place_problem(&profiler->session, problem, *options->offsets, false, &profiler->placement));
   upload_tensors(&profiler->placement);
+  if (is_apart) pthread_join(thread, NULL);
   profiler->profile.tensor_bytes = bytes_moved(problem);
 }
 
