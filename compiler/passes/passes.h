@@ -54,6 +54,7 @@ PassFunction select_extremes;
 PassFunction test_ends;
 
 // tiles/: what a block does at once.
+PassFunction keep_in_registers;
 PassFunction choose_tiled_stages;
 PassFunction spread_over_clusters;
 PassFunction privatize_scatters;

@@ -58,6 +58,7 @@ static const Pass passes[] = {
   {"cut-stages",           REF | CPU | GPU, cut_stages},
   {"remove-dead-stages",   CPU | GPU,       remove_dead_code},
   {"split-loops",          CPU | GPU,       split_loops},
+  {"keep-in-registers",    GPU,             keep_in_registers},
   {"unroll-loops",         CPU | GPU,       unroll_loops},          // once the grid has its loops
 
   {"privatize-bins",       CPU,             privatize_bins},

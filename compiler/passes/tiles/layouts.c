@@ -127,9 +127,17 @@ static void give_warps(Nest *nest, Share *share, int position) {
   nest->warps.count--;
 }
 
+static bool has_a_thread_for_each(const Nest *nest) {
+  int64_t elements = 1;
+  for (int i = 0; i < nest->count; i++) elements *= nest->shares[i].remaining;
+  return elements <= (int64_t)nest->lanes * layout_extent(&nest->warps);
+}
+
+// Where no register is at stake, warps go outermost first, which leaves lanes the nearest elements.
 static void offer(Nest *nest, DigitSource source, bool to_reduced) {
+  bool goes_inward = source == FROM_WARP && has_a_thread_for_each(nest);
   for (int i = 0; i < nest->count; i++) {
-    Share *share = &nest->shares[i];
+    Share *share = &nest->shares[goes_inward && i ? nest->count - i : i];
     if (share->is_reduced != to_reduced) continue;
     while (source == FROM_LANE && nest->lanes > 1 && has_room(share, 2)) give_lane(nest, share);
     for (int j = 0; source == FROM_WARP && j < nest->warps.count; j++) {
