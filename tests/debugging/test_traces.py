@@ -14,11 +14,11 @@ from pathlib import Path
 import pytest
 
 from tests.debugging.programs import TRACED_HEADER, link
-from tests.support.build import BUILD, compiled
+from tests.support.build import BUILD, USES_PREBUILT, compiled
 from tests.support.devices import GPU, devices
 
 STAND_IN = "stand-in"
-DEVICES = ["cpu", STAND_IN, *([GPU] if GPU in devices() else [])]
+DEVICES = ["cpu"] + [STAND_IN] * (not USES_PREBUILT) + [GPU] * (GPU in devices())
 
 
 class Trace:
