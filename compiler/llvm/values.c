@@ -101,7 +101,9 @@ LLVMValueRef emit_value(Emitter *emitter, const Node *node) {
   }
   // On `ref` a step must not go back to the line where an expression first appeared.
   Position position = current_position(emitter);
-  if (emitter->target->level != LEVEL_MEANING) go_to_span(emitter, node->span);
+  // LLVM folds an element into its load, which then has the element's line.
+  const Node *origin = node->operation == IR_ELEMENT ? node->operands[0] : node;
+  if (emitter->target->level != LEVEL_MEANING) go_to_span(emitter, origin->span);
   LLVMValueRef value = compute(emitter, node, operands);
   go_to_position(emitter, position);
   LLVMPositionBuilderAtEnd(emitter->builder, here);

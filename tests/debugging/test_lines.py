@@ -86,7 +86,9 @@ def test_ptx_names_each_file_once_and_each_instruction_its_line(tmp_path):
     assert sorted(files.values()) == [str(BLEND), str(PARTS)]
     assert ".file" not in units and ".target sm_80\n" in header
     named = re.sub(r"\.loc\t(\d+) ", lambda match: f"at {files[match[1]]}:", units)
-    check_lines(located_instructions(named, r"at .*/(.*):(\d+)"), "ld.global", "ex2", "st.global")
+    found = located_instructions(named, r"at .*/(.*):(\d+)")
+    check_lines(found, "ld.global", "ex2", "st.global")
+    assert {place for place, text in found if "ld.global.nc.v4" in text} == {NEAR, FAR}
 
 
 @needs_toolkit
