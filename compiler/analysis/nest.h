@@ -9,6 +9,7 @@ enum {
   MAX_AXES = 8,                 // one inside another
   LONGEST_UNTILED_AXIS = 4096,  // a loop bounded so runs across the threads unasked
   WORTH_A_GRID = 1024,          // iterations; no more than this stay in one block
+  WORTH_A_SPLIT = 64,           // iterations, from which the profiler may advise one
 };
 
 #define PARTS_OF "parts of "  // starts the name of a loop over the parts of a split one

@@ -182,6 +182,7 @@ typedef struct {
 typedef struct {
   const char *name;         // of its entry point: the same in no other stage of the module
   int threads;              // in a block; 1 on the host
+  int fewest_threads;       // that `choose-axes` may give it
   int cluster;              // blocks that run together and exchange values; 0 for no such groups
   int most_registers;       // of a thread; 0 leaves it to the assembler
   Node *assumed;            // while it is being tiled, the alignment that its launch has, or NULL
@@ -189,6 +190,7 @@ typedef struct {
   Region *fallback;         // while it is being tiled, its region as it was before
   const char *description;  // for `--explain`
   const char *outline;      // its marks in the manifest, each after a space; or NULL
+  const char *splittable;   // the name of the loop that a `@split` would apply to, or NULL
   Crew *crew;               // of a stage with products, or NULL
   bool fills;               // it is the crew's fillers, and the next statement is its workers
   bool is_early;            // the launch before it may write its inputs until its `follow`

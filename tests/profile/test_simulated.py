@@ -1,11 +1,12 @@
 """The simulator's counts for each line, against what the access patterns must give."""
 
+import json
 from typing import Any
 
 import pytest
 
 from tests.gpu.profiler import CURES
-from tests.profile.profiling import SLOW, SOURCE, report, stages_of
+from tests.profile.profiling import SLOW, SOURCE, profile, report, stages_of, tilerun
 from tests.support.build import scratch_file
 
 
@@ -45,3 +46,31 @@ def test_a_gathers_sectors_follow_its_indices(step: int, sectors: int) -> None:
     ids = ",".join(str(step * i) for i in range(32))
     found = report("sim:sm_80", f"--kernel gather V=256 ids=[{ids}]")
     assert line_of(found, "read", "table")["sectors"] == sectors
+
+
+def test_lanes_that_read_one_element_each_count_it() -> None:
+    found = report("sim:sm_80", "--kernel broadcast N=256")
+    line = line_of(found, "read", "scale")
+    assert line["bytes"] == 32 * line["sectors"]
+    assert found["verdict"]["kind"] == "nothing found"
+
+
+def test_the_verdict_blames_the_access_that_wastes_most() -> None:
+    finding = report("sim:sm_80", "--kernel scatter_rows N=256")["verdict"]["finding"]
+    assert finding.startswith("Stores") and "write elements of 'y'" in finding
+
+
+def test_a_loop_that_carries_a_dependence_is_not_advised_a_tile() -> None:
+    verdict = report("sim:sm_80", "--kernel smooth_rows M=64 N=64")["verdict"]
+    assert verdict["kind"] == "uncoalesced" and verdict["try"].startswith("a layout of 'x'")
+
+
+def test_metrics_get_a_warning() -> None:
+    done = profile("sim:sm_80", "--kernel broadcast N=8 --metrics memory")
+    assert "--metrics has no effect" in done.stderr
+
+
+def test_json_replaces_what_is_not_utf8() -> None:
+    source = scratch_file("é\udcff.tile", (SLOW / "strided.tile").read_text())
+    done = tilerun("profile", source, "M=8", "N=8", "--device", "sim:sm_80", "--json")
+    assert "é\ufffd.tile" in line_of(json.loads(done.stdout), "read", "x")["place"]

@@ -103,6 +103,11 @@ def test_a_mistake_gets_advice_that_names_its_loop(
     assert verdict["kind"] == kind and advice in verdict["try"]
 
 
+def test_few_blocks_get_no_advice_that_would_not_apply() -> None:
+    verdict = report("cuda", "--kernel some_sums M=2 N=99999", stand_ins())["verdict"]
+    assert verdict["kind"] == "too few blocks" and verdict["try"].startswith("a larger problem")
+
+
 class Page(HTMLParser):
     """Checks that tags nest, and keeps them."""
 

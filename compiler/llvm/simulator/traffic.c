@@ -80,7 +80,8 @@ static uint64_t conflicts_of(const LaneAccess *lanes, size_t count) {
   return conflicts;
 }
 
-// An access is aligned and at most a sector long, so it lies in one.
+// An access is aligned and at most a sector long, so it lies in one. Lanes that want the same bytes
+// each count them, as in the hardware's counters, until the sectors are full.
 static void tally_request(const CodeSite *code, const LaneAccess *lanes, size_t count,
                           uint64_t *tally) {
   tally[TALLY_REQUESTS]++;
@@ -89,12 +90,12 @@ static void tally_request(const CodeSite *code, const LaneAccess *lanes, size_t 
     return;
   }
   uint64_t bytes = (uint64_t)code->element_bytes * (is_box(code) ? 1 : (uint64_t)code->count);
-  for (size_t i = 0; i < count; i++) {
-    if (i && lanes[i].address == lanes[i - 1].address) continue;
-    tally[TALLY_BYTES] += bytes;
-    tally[TALLY_SECTORS] +=
-        !i || lanes[i].address / SECTOR_BYTES != lanes[i - 1].address / SECTOR_BYTES;
-  }
+  uint64_t sectors = 0;
+  for (size_t i = 0; i < count; i++)
+    sectors += !i || lanes[i].address / SECTOR_BYTES != lanes[i - 1].address / SECTOR_BYTES;
+  tally[TALLY_SECTORS] += sectors;
+  tally[TALLY_BYTES] +=
+      bytes * count < sectors * SECTOR_BYTES ? bytes * count : sectors * SECTOR_BYTES;
 }
 
 void count_traffic(Simulation *simulation) {

@@ -31,14 +31,20 @@ static bool is_tile_loop(const Node *node) {
          node->loop->carries == CARRIES_NOTHING;
 }
 
-static bool find_split(Split *split, const Region *body) {
+static bool asks_for_parts(const Node *loop) { return loop->loop->parts > 1; }
+
+static bool is_long_walk(const Node *loop) {
+  return !loop->loop->over_block && loop_bound(loop) >= WORTH_A_SPLIT;
+}
+
+static bool find_split(Split *split, const Region *body, bool (*is_wanted)(const Node *loop)) {
   Arena *arena = split->kernel->arena;
   EACH_STATEMENT (statement, body) {
     split->loop = statement;
-    if (statement->operation == IR_FOR && statement->loop->parts > 1) return true;
+    if (statement->operation == IR_FOR && is_wanted(statement)) return true;
     if (!statement->next && is_tile_loop(statement) && split->tile.count < MAX_RANK) {
       APPEND(arena, split->tile, statement);
-      return find_split(split, statement->regions[0]);
+      return find_split(split, statement->regions[0], is_wanted);
     }
     APPEND(arena, split->ahead, statement);
   }
@@ -210,9 +216,19 @@ static void reserve_partials(Split *split, Node *tiles) {
   }
 }
 
+static const char *find_splittable(Kernel *kernel, Node *stage) {
+  Split split = {.kernel = kernel};
+  if (!find_split(&split, grid_body(stage), is_long_walk)) return NULL;
+  find_within(split.loop, note_accumulator, &split);
+  return find_obstacle(&split) ? NULL : split.loop->loop->name;
+}
+
 static void split_stage(Kernel *kernel, Node *stage) {
   Split split = {.kernel = kernel, .tile_number = make_index(kernel, 0)};
-  if (!find_split(&split, grid_body(stage))) return;
+  if (!find_split(&split, grid_body(stage), asks_for_parts)) {
+    stage->stage->splittable = find_splittable(kernel, stage);
+    return;
+  }
   find_within(split.loop, note_accumulator, &split);
   Node *tiles = make_index(kernel, 1), *parts = split.parts = count_parts(kernel, split.loop);
   Nodes grid = grid_loops(kernel, stage);

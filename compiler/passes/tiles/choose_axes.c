@@ -138,8 +138,9 @@ static void tile_stage(Kernel *kernel, const Target *target, Node *node) {
     stage->threads = kernel->warps * target->warp_width;
   } else if (!stage->crew) {
     Extent extent = measure_axes(region);
-    stage->threads = spare_registers(target, region, extent.elements,
-                                     choose_threads(target, extent, stage->cluster > 0));
+    int threads = choose_threads(target, extent, stage->cluster > 0);
+    if (threads < stage->fewest_threads) threads = stage->fewest_threads;
+    stage->threads = spare_registers(target, region, extent.elements, threads);
   }
   Nesting nesting = {.room = choose_registers(kernel->arena, region) * stage->threads};
   rewrite_region(&(Rewriter){.builder = {.kernel = kernel}, .hook = mark_axes, .state = &nesting},

@@ -2,6 +2,8 @@
 // axes they would send the array to shared memory; now it is dealt out to the registers.
 //   before:  for y in 16 { array t[2, 16]; for i in 2 { for f in 16 { t[i, f] = ...; } } }
 //   after:   for y in 16 { array t[2, 16]; for i in 2 @unroll(2) { for f in 16 { ... } } }
+#include <math.h>
+
 #include "compiler/analysis/nest.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/tiles/extent.h"
@@ -38,15 +40,28 @@ static bool can_be_dealt(Nodes accesses, int position) {
   return count != NULL;
 }
 
-static bool suits_the_block(const Node *array, const Node *axis, int threads) {
+// Of the axes that stay.
+static double count_elements(const Node *array, const Node *axis) {
   double elements = (double)loop_bound(axis);
   for (const Node *outer = owner_of(array); outer; outer = owner_of(outer)) {
     if (may_be_axis(outer) && stage_around(outer)) elements *= (double)loop_bound(outer);
   }
-  double values = elements / (double)loop_bound(axis);
+  return elements;
+}
+
+static bool suits_the_block(const Node *array, const Node *axis, int threads) {
+  double elements = count_elements(array, axis), window = 1 / (double)loop_bound(axis);
   for (int i = 0; i < array->buffer->rank; i++)
-    values *= (double)buffer_extent(array, i)->range.high;
-  return 2 * elements >= threads && values <= 2.0 * MOST_REGISTERS * threads;
+    window *= (double)buffer_extent(array, i)->range.high;
+  return 2 * elements >= threads && window * fmax(1, elements / threads) <= MOST_REGISTERS;
+}
+
+// The axes that stay look like less work than they are, and would get fewer threads.
+static void keep_block_full(const Node *array, const Node *axis) {
+  const Node *stage = stage_around(array);
+  int threads = USUAL_THREADS;
+  while (threads > count_elements(array, axis) && threads > 1) threads /= 2;
+  if (stage && threads > stage->stage->fewest_threads) stage->stage->fewest_threads = threads;
 }
 
 static Nodes accesses_of(Arena *arena, Nodes statements, const Node *array) {
@@ -74,9 +89,9 @@ bool keep_in_registers(Compilation *compilation, Kernel *kernel) {
     if (array->operation != IR_ARRAY || !is_private(array) || array->buffer->rank < 2) continue;
     Nodes accesses = accesses_of(kernel->arena, statements, array);
     for (int position = 0; accesses.count && position < array->buffer->rank; position++) {
-      if (!can_be_dealt(accesses, position) ||
-          !suits_the_block(array, access_indices(accesses.items[0])[position], threads))
-        continue;
+      const Node *axis = access_indices(accesses.items[0])[position];
+      if (!can_be_dealt(accesses, position) || !suits_the_block(array, axis, threads)) continue;
+      keep_block_full(array, axis);
       for (int j = 0; j < accesses.count; j++) ask_to_unroll(accesses.items[j], position);
     }
   }

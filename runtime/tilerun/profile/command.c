@@ -204,7 +204,11 @@ static void open_profiler(Profiler *profiler) {
                                 .is_nvidia = strcmp(session->device->kind, "cuda") == 0,
                                 .keeps_cache = options->tuning.keeps_cache_warm,
                                 .copy_rate = NAN};
-  if (profiler->profile.is_simulated) return;
+  if (profiler->profile.is_simulated) {
+    if (options->profile.metrics)
+      fputs("tilerun: warning: --metrics has no effect on the simulator\n", stderr);
+    return;
+  }
   if (!session->device->is_timed)
     WRONG_USAGE("device %s is not for profiling; use cpu, a GPU or sim:ARCH",
                 session->properties->name);

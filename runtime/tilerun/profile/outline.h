@@ -15,6 +15,9 @@ typedef enum {
   MARK_ACROSS,
   MARK_GATHER,
   MARK_ALONG,
+  MARK_ACROSS_STORE,  // these three in the order of those three, which are of a load
+  MARK_GATHER_STORE,
+  MARK_ALONG_STORE,
   MARK_COUNT,
 } MarkKind;
 

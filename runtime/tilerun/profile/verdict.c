@@ -10,7 +10,8 @@
 #include "runtime/tilerun/profile/words.h"
 
 // Shares are in percent.
-enum { NEAR_PEAK = 75, BUSY = 60, WASTEFUL = 50, BRIEF_MICROSECONDS = 5, FEW_LOCAL_BYTES = 64 };
+enum { NEAR_PEAK = 75, BUSY = 60, WASTEFUL = 50 };
+enum { BRIEF_MICROSECONDS = 5, FEW_LOCAL_BYTES = 64, FEW_SECTORS = 4096 };
 
 typedef struct {
   const Profile *profile;
@@ -47,9 +48,10 @@ static bool is_brief(const Case *trial) {
   if (trial->profile->device->is_host || !(each < BRIEF_MICROSECONDS)) return false;
   FIND("A launch takes %s, which is mostly the cost of starting and ending it.",
        as_time(each).text);
-  ADVISE("%s", trial->plan->stage_count > 1 || stage->launches > 1
-                   ? "fewer launches: @fuse(t) computes an array where it is read."
-                   : "a larger problem, or a graph that launches this with its neighbours.");
+  ADVISE("%s",
+         trial->plan->stage_count > 1 || stage->launches > 1
+             ? "fewer launches: if an array t links them, @fuse(t) computes it where it is read."
+             : "a larger problem, or a graph that launches this with its neighbours.");
   return true;
 }
 
@@ -58,12 +60,12 @@ static void advise_more_blocks(const Case *trial) {
   while (parts < 4 * trial->profile->device->processors) parts *= 2;
   if (HAS(SPLIT)) {
     ADVISE("a larger @split, or a smaller @tile, on " LOOP ".", NAMED(SPLIT));
-  } else if (HAS(WALK) && FIGURE_OF(trial->stage, BLOCKS) * 2 <= parts) {
+  } else if (HAS(WALK) && !MARK(WALK)->number && FIGURE_OF(trial->stage, BLOCKS) * 2 <= parts) {
     while (parts > 2 &&
            parts * FIGURE_OF(trial->stage, BLOCKS) >= 8 * trial->profile->device->processors)
       parts /= 2;
     ADVISE("@split(%d) on " LOOP ", which shares it among blocks.", parts, NAMED(WALK));
-  } else if (HAS(GRID)) {
+  } else if (HAS(GRID) && MARK(GRID)->number != 1) {
     ADVISE("a smaller @tile on " LOOP ", which makes more blocks.", NAMED(GRID));
   } else if (HAS(SERIAL)) {
     ADVISE("taking @serial off " LOOP ".", NAMED(SERIAL));
@@ -72,6 +74,9 @@ static void advise_more_blocks(const Case *trial) {
            ", which carries a dependence; or @independent, if "
            "its iterations never conflict.",
            NAMED(CHAIN));
+  } else if (HAS(GRID)) {
+    ADVISE("a larger problem: " LOOP " already gives each iteration a block or a thread.",
+           NAMED(GRID));
   } else {
     ADVISE("@split on a long reduction, or a smaller @tile on the outer loop.");
   }
@@ -124,28 +129,60 @@ static bool spills(const Case *trial) {
   return true;
 }
 
-static void advise_coalescing(const Case *trial) {
-  const char *verb = MARK(ACROSS)->number || MARK(GATHER)->number ? "write" : "read";
-  if (HAS(ACROSS)) {
-    FIND(" On line %d, neighbouring lanes %s elements of '%s' that lie far apart.",
-         MARK(ACROSS)->line, verb, MARK(ACROSS)->name);
-  } else if (HAS(GATHER)) {
-    FIND(" On line %d, lanes %s '%s' at computed indices.", MARK(GATHER)->line, verb,
-         MARK(GATHER)->name);
+typedef struct {
+  const SourceMark *across, *gather, *along;  // NULL for what the outline does not mark
+} Suspect;
+
+static Suspect find_suspect(const Case *trial, bool of_loads) {
+  const SourceMark *marks = of_loads ? MARK(ACROSS) : MARK(ACROSS_STORE);
+  return (Suspect){*marks[0].name ? &marks[0] : NULL, *marks[1].name ? &marks[1] : NULL,
+                   *marks[2].name ? &marks[2] : NULL};
+}
+
+static uint64_t wasted_bytes(const LineTraffic *line) {
+  return line->sectors * SECTOR_BYTES - line->bytes;
+}
+
+static void advise_without_suspect(const Case *trial) {
+  const StageProfile *stage = trial->stage;
+  const LineTraffic *worst = NULL;
+  for (const LineTraffic *line = stage->lines; line < stage->lines + stage->line_count; line++) {
+    if (!worst || wasted_bytes(line) > wasted_bytes(worst)) worst = line;
+  }
+  if (worst) FIND(" Most is lost on '%s', at %s.", worst->buffer, describe_line(worst).place.text);
+  ADVISE("a @tile that gives neighbouring lanes neighbouring elements.%s",
+         worst ? "" : " --device sim:ARCH names the line.");
+}
+
+static void advise_coalescing(const Case *trial, bool of_loads) {
+  Suspect suspect = find_suspect(trial, of_loads);
+  const char *verb = of_loads ? "read" : "write";
+  if (suspect.gather) {
+    FIND(" On line %d, lanes %s '%s' at computed indices.", suspect.gather->line, verb,
+         suspect.gather->name);
     ADVISE("sorting or grouping the indices, so that neighbours are close; no annotation can.");
     return;
   }
-  if (!HAS(ALONG)) {
-    ADVISE("a layout of the tensor in which the tiled loop runs along its last index.");
+  if (!suspect.across) {
+    advise_without_suspect(trial);
     return;
   }
-  bool is_serial = HAS(SERIAL) && strcmp(MARK(SERIAL)->name, MARK(ALONG)->name) == 0;
+  FIND(" On line %d, neighbouring lanes %s elements of '%s' that lie far apart.",
+       suspect.across->line, verb, suspect.across->name);
+  if (!suspect.along) {
+    ADVISE("a layout of '%s' in which the parallel loop runs along its last index.",
+           suspect.across->name);
+    return;
+  }
+  bool is_serial = HAS(SERIAL) && strcmp(MARK(SERIAL)->name, suspect.along->name) == 0;
   ADVISE("@tile(32)%s on " LOOP ", along which '%s' is contiguous.",
-         is_serial ? " in place of @serial" : "", NAMED(ALONG), MARK(ACROSS)->name);
+         is_serial ? " in place of @serial" : "", suspect.along->name, suspect.along->line,
+         suspect.across->name);
 }
 
 static bool is_uncoalesced(const Case *trial) {
   const StageProfile *stage = trial->stage;
+  bool of_loads = HAS(ACROSS);
   if (trial->is_measured) {
     double loads = FIGURE(LOAD_SECTORS), stores = FIGURE(STORE_SECTORS);
     double wasted_loads = fmax(0, loads * (100 - FIGURE(LOAD_COALESCING)));
@@ -158,14 +195,16 @@ static bool is_uncoalesced(const Case *trial) {
     if (trial->memory_share >= NEAR_PEAK &&
         FIGURE(BYTES_READ) + FIGURE(BYTES_WRITTEN) < 1.25 * trial->profile->tensor_bytes)
       return false;
-    bool of_loads = wasted_loads >= wasted_stores;
+    of_loads = wasted_loads >= wasted_stores;
+    Suspect suspect = find_suspect(trial, of_loads);
+    if (!suspect.across && !suspect.gather && loads + stores < FEW_SECTORS) return false;
     FIND("%s use %s of the bytes that they move.", of_loads ? "Loads" : "Stores",
          as_percent(of_loads ? FIGURE(LOAD_COALESCING) : FIGURE(STORE_COALESCING)).text);
   } else {
-    if (!HAS(ACROSS) || trial->memory_share >= BUSY) return false;
+    if (!(HAS(ACROSS) || HAS(ACROSS_STORE)) || trial->memory_share >= BUSY) return false;
     FIND("Accesses probably use few of the bytes that they move.");
   }
-  advise_coalescing(trial);
+  advise_coalescing(trial, of_loads);
   return true;
 }
 
@@ -211,7 +250,7 @@ static bool is_bound_by_memory(const Case *trial) {
     FIND(" It moves %.1f times the bytes of the tensors.", excess);
     ADVISE("reading them once: a @tile that holds a whole row, or @group(8) on a 2-D grid.");
   } else if (trial->plan->stage_count > 1) {
-    ADVISE("@fuse(t) on the loop that reads an array t, which then never goes to memory.");
+    ADVISE("fewer bytes: if an array t links the stages, @fuse(t) keeps it out of memory.");
   } else if (trial->memory_share < NEAR_PEAK + 5 && !trial->profile->device->is_host) {
     ADVISE("other @tile sizes, or @vectorize(4), for the last few percent.");
   } else {
