@@ -41,8 +41,14 @@ def test_a_64_bit_result_is_whole_without_x64(module, run):
 
 
 def test_a_64_bit_constant_is_whole_without_x64(module, run):
-    ids = np.int64([0, 2**32])
+    with jax.enable_x64(True):
+        ids = jnp.int64([0, 2**32])
     assert run(lambda y: module.mark(ids, 0.5, y))(jnp.ones(2)).tolist() == [1, 0.5]
+
+
+def test_under_jit_a_numpy_array_is_a_constant(module):
+    ids = np.int64([0, 2**32])
+    assert jax.jit(lambda y: module.mark(ids, 0.5, y))(jnp.ones(2)).tolist() == [1, 0.5]
 
 
 def test_results_start_as_zeros(module, run):
