@@ -65,6 +65,8 @@ list(FILTER tilerun_sources EXCLUDE REGEX "/main\\.c$")
 add_library(tilerun_parts STATIC ${tilerun_sources})
 target_compile_definitions(tilerun_parts PRIVATE _GNU_SOURCE)
 target_link_libraries(tilerun_parts PUBLIC tilert m)
+# So that a seed gives the same values on every processor.
+set_source_files_properties(tilerun/random.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 add_executable(tilerun tilerun/main.c)
 target_link_libraries(tilerun PRIVATE tilerun_parts)

@@ -16,12 +16,25 @@ Random random_for(uint64_t seed, const char *name) {
   return random;
 }
 
-double random_real(Random *random) {
-  // Three uniform values from 0 to 2. The odd divisor fills the low bits, so that sums round.
-  uint64_t bits = next_bits(random), mask = (1 << 21) - 1;
-  return (double)((bits & mask) + (bits >> 21 & mask) + (bits >> 42 & mask)) *
-             (2.0 / (double)mask) -
-         3;
+// Three uniform values from 0 to 2. The odd divisor fills the low bits, so that sums round.
+static inline double real_of(uint64_t bits) {
+  enum { MASK = (1 << 21) - 1 };
+  return (int32_t)((bits & MASK) + (bits >> 21 & MASK) + (bits >> 42 & MASK)) * (2.0 / MASK) - 3;
+}
+
+double random_real(Random *random) { return real_of(next_bits(random)); }
+
+// The inner loop has a fixed length, so that -O2 makes vectors of it.
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12
+__attribute__((target_clones("arch=x86-64-v4", "default")))
+#endif
+static void
+draw_floats(Random random, float *reals, size_t count) {
+  enum { BATCH = 64 };
+  for (; count >= BATCH; count -= BATCH, reals += BATCH) {
+    for (int i = 0; i < BATCH; i++) reals[i] = (float)real_of(next_bits(&random));
+  }
+  for (size_t i = 0; i < count; i++) reals[i] = (float)random_real(&random);
 }
 
 Draws usual_draws(tilert_type type, Random random) {
@@ -36,8 +49,7 @@ void draw_part(const Draws *draws, size_t first, Array *part) {
   Random random = {draws->random.state + first * STEP};
   uint64_t span = (uint64_t)draws->high - (uint64_t)draws->low;
   if (!span && part->type == TILERT_F32) {
-    float *reals = (float *)part->bytes;
-    for (size_t i = 0, count = part->count; i < count; i++) reals[i] = (float)random_real(&random);
+    draw_floats(random, (float *)part->bytes, part->count);
     return;
   }
   for (size_t i = 0; i < part->count; i++) {

@@ -53,6 +53,14 @@ static tilert_status ask_device(Catalogue *catalogue, const Gpu *gpu) {
   return CUPTI(find_available);
 }
 
+// Gets some of the cost of their first use out of the way while the inputs are being made.
+static tilert_status wake_counters(const Cupti *cupti, const Gpu *gpu) {
+  ARGUMENTS_OF(enable, .context = gpu->context);
+  TRY(CUPTI(enable));
+  ARGUMENTS_OF(disable, .ranges = enable.ranges);
+  return CUPTI(disable);
+}
+
 tilert_status open_device_catalogue(Catalogue *catalogue, tilert_device *device) {
   *catalogue = (Catalogue){0};
   if (strcmp(device->kind, "cuda") != 0) {
@@ -62,6 +70,7 @@ tilert_status open_device_catalogue(Catalogue *catalogue, tilert_device *device)
   const Gpu *gpu = device->driver;
   TRY(load_cupti(&catalogue->cupti));
   TRY(ON_DEVICE(ask_device(catalogue, gpu)));
+  TRY(ON_DEVICE(wake_counters(&catalogue->cupti, gpu)));
   return open_host_of(catalogue, &catalogue->host);
 }
 
