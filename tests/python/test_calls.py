@@ -89,6 +89,14 @@ def test_a_slip_is_a_type_error_that_names_it(module):
     assert module.affine.pinned(np.int64(0)) == module.affine.pinned(0)
 
 
+def test_a_mask_is_not_ignored(module):
+    x = np.ma.masked_array(np.float32([[1, 2]]))
+    assert module.affine(x).tolist() == [[2, 4]]
+    x[0, 1] = np.ma.masked
+    with pytest.raises(tilert.RefusedError, match="'x' has masked elements"):
+        module.affine(x)
+
+
 def test_too_many_axes_are_refused(module):
     with pytest.raises(tilert.RefusedError, match="'x' has rank 9"):
         module.affine(np.zeros((1,) * 9, "f4"))

@@ -138,3 +138,26 @@ def test_a_signature_is_read_with_no_device(suffix):
     parameters = tilert.load(path).axpy.code.signature("axpy").parameters
     found = [(each.name, each.role, each.type) for each in parameters]
     assert found == [("alpha", "scalar", "f32"), ("x", "in", "f32"), ("y", "inout", "f32")]
+
+
+FORKING = """
+import os, signal, sys, threading, time, tilert
+module = tilert.load(sys.argv[1], None, {}, [sys.argv[2]])
+thread = threading.Thread(target=lambda: module.get())
+thread.start()
+while not os.path.exists(sys.argv[3]):
+    time.sleep(0.01)
+if not (child := os.fork()):
+    signal.alarm(30)
+    os._exit(int(module.get()) + 6)
+os.remove(sys.argv[3])
+print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+
+
+def test_a_process_may_fork_while_a_thread_compiles(project):
+    flag, once = project.folder / "compiling", project.folder / "once"
+    wait = f"mkdir {once} && touch {flag} && while [ -e {flag} ]; do sleep 0.01; done"
+    project.write("tilec", f'#!/bin/sh\ncase "$*" in *cpu*) {wait};; esac\nexec {TILEC} "$@"\n')
+    command = [sys.executable, "-c", FORKING, project.main, project.folder / "library", flag]
+    assert subprocess.check_output(command, text=True, timeout=60) == "7\n"

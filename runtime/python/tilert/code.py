@@ -1,6 +1,7 @@
 """A module's code: compiled and loaded once for each device, and the same in any process."""
 
 import hashlib
+import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from .sources import Source
 
 MOST_RESTORED = 64
 
+living: "weakref.WeakSet[Code]" = weakref.WeakSet()
+
 
 class Code:
     def __init__(self, path: str, contents: bytes | Source, device: str | None) -> None:
@@ -24,6 +27,7 @@ class Code:
         self.handles: dict[Device, int] = {}
         self.signatures: dict[str, Signature] | None = None
         self.lock = threading.RLock()
+        living.add(self)
 
     def __reduce__(self) -> tuple[Callable[..., "Code"], tuple[Any, ...]]:
         return restore, (self.path, self.contents, self.device, dict(self.compiled))
@@ -75,6 +79,14 @@ class Code:
             raise RefusedError(f"the module is for {device.name}, but the tensors are on {place}")
         return device, self.load_on(device), device.is_host
 
+
+def renew_locks() -> None:
+    """A thread that was compiling when its process forked is not in the child to let go."""
+    for code in living:
+        code.lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=renew_locks)
 
 restored: dict[tuple[str, str, str | None], Code] = {}  # the latest is last
 restoring = threading.Lock()

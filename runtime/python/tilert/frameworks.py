@@ -53,6 +53,16 @@ class NumPy(Framework):
         return array.copy(order="C")
 
 
+class MaskedNumPy(NumPy):
+    def traits(self, kind: type) -> Traits:
+        return Traits()  # its buffer would hide the mask
+
+    def view(self, name: str, array: Any) -> View:
+        if sys.modules["numpy.ma"].is_masked(array):
+            raise RefusedError(f"'{name}' has masked elements; pass its .filled(value) or .data")
+        return super().view(name, array)
+
+
 class CuPy(Framework):
     def view(self, name: str, array: Any) -> View:
         memory = array.data
@@ -120,6 +130,7 @@ class Raw(Framework):
 DLPACK = Framework()
 OWN_TYPES: dict[type, Framework] = {View: Raw(), XlaBuffer: XLA}
 FRAMEWORKS = (
+    ("numpy.ma", "MaskedArray", MaskedNumPy()),
     ("numpy", "ndarray", NumPy()),
     ("torch", "Tensor", Torch()),
     ("cupy", "ndarray", CuPy()),
