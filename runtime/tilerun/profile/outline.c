@@ -8,9 +8,19 @@
 #include "runtime/fields.h"
 #include "runtime/tilerun/errors.h"
 
+static void keep_mark(Outline *outline, const char *kind, const SourceMark *mark) {
+  static const char *const kinds[MARK_COUNT] = {"grid",  "split", "walk", "serial",
+                                                "chain", "axis",  "array"};
+  for (int i = 0; i < MARK_COUNT; i++) {
+    if (strcmp(kind, kinds[i]) == 0) outline->marks[i] = *mark;
+  }
+  Suspect *suspect = mark->number ? &outline->store : &outline->load;
+  if (strcmp(kind, "across") == 0) suspect->across = *mark;
+  if (strcmp(kind, "gather") == 0) suspect->gather = *mark;
+  if (strcmp(kind, "along") == 0) suspect->along = *mark;
+}
+
 static void read_outline(Fields *fields, Outline *outline) {
-  static const char *const kinds[MARK_ACROSS_STORE] = {
-      "grid", "split", "walk", "serial", "chain", "axis", "array", "across", "gather", "along"};
   const char *file = tilert_take_text(fields);
   snprintf(outline->place, sizeof outline->place, "%s:%d", file,
            (int)tilert_take_number(fields, 0, INT_MAX));
@@ -20,11 +30,7 @@ static void read_outline(Fields *fields, Outline *outline) {
     snprintf(mark.name, sizeof mark.name, "%s", tilert_take_text(fields));
     mark.line = (int)tilert_take_number(fields, 0, INT_MAX);
     mark.number = tilert_take_number(fields, INT64_MIN, INT64_MAX);
-    for (int i = 0; i < MARK_ACROSS_STORE; i++) {
-      bool is_store = i >= MARK_ACROSS && mark.number;
-      if (strcmp(kind, kinds[i]) == 0)
-        outline->marks[i + is_store * (MARK_ACROSS_STORE - MARK_ACROSS)] = mark;
-    }
+    keep_mark(outline, kind, &mark);
   }
   if (fields->error) *outline = (Outline){0};
 }

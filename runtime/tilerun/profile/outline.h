@@ -12,12 +12,6 @@ typedef enum {
   MARK_CHAIN,
   MARK_AXIS,
   MARK_ARRAY,
-  MARK_ACROSS,
-  MARK_GATHER,
-  MARK_ALONG,
-  MARK_ACROSS_STORE,  // these three in the order of those three, which are of a load
-  MARK_GATHER_STORE,
-  MARK_ALONG_STORE,
   MARK_COUNT,
 } MarkKind;
 
@@ -27,9 +21,15 @@ typedef struct {
   long long number;
 } SourceMark;
 
+// The access that seems to waste most sectors.
+typedef struct {
+  SourceMark across, gather, along;
+} Suspect;
+
 typedef struct {
   char place[288];  // FILE:LINE; empty for a module that has no outlines
   SourceMark marks[MARK_COUNT];
+  Suspect load, store;
 } Outline;
 
 Outline find_outline(const char *manifest, const char *symbol);

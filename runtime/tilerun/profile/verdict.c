@@ -30,10 +30,12 @@ __attribute__((format(printf, 2, 3))) static void extend(char *text, const char 
   va_end(values);
 }
 
+static bool is_marked(const SourceMark *mark) { return mark->name[0] != '\0'; }
+
 #define FIND(...) extend(trial->verdict->finding, __VA_ARGS__)
 #define ADVISE(...) extend(trial->verdict->advice, __VA_ARGS__)
 #define MARK(kind) (&trial->stage->outline.marks[MARK_##kind])
-#define HAS(kind) (MARK(kind)->name[0] != '\0')
+#define HAS(kind) is_marked(MARK(kind))
 #define LOOP "the loop over '%s' (line %d)"
 #define NAMED(kind) MARK(kind)->name, MARK(kind)->line
 
@@ -129,16 +131,6 @@ static bool spills(const Case *trial) {
   return true;
 }
 
-typedef struct {
-  const SourceMark *across, *gather, *along;  // NULL for what the outline does not mark
-} Suspect;
-
-static Suspect find_suspect(const Case *trial, bool of_loads) {
-  const SourceMark *marks = of_loads ? MARK(ACROSS) : MARK(ACROSS_STORE);
-  return (Suspect){*marks[0].name ? &marks[0] : NULL, *marks[1].name ? &marks[1] : NULL,
-                   *marks[2].name ? &marks[2] : NULL};
-}
-
 static uint64_t wasted_bytes(const LineTraffic *line) {
   return line->sectors * SECTOR_BYTES - line->bytes;
 }
@@ -155,34 +147,34 @@ static void advise_without_suspect(const Case *trial) {
 }
 
 static void advise_coalescing(const Case *trial, bool of_loads) {
-  Suspect suspect = find_suspect(trial, of_loads);
+  const Suspect *suspect = of_loads ? &trial->stage->outline.load : &trial->stage->outline.store;
   const char *verb = of_loads ? "read" : "write";
-  if (suspect.gather) {
-    FIND(" On line %d, lanes %s '%s' at computed indices.", suspect.gather->line, verb,
-         suspect.gather->name);
+  if (is_marked(&suspect->gather)) {
+    FIND(" On line %d, lanes %s '%s' at computed indices.", suspect->gather.line, verb,
+         suspect->gather.name);
     ADVISE("sorting or grouping the indices, so that neighbours are close; no annotation can.");
     return;
   }
-  if (!suspect.across) {
+  if (!is_marked(&suspect->across)) {
     advise_without_suspect(trial);
     return;
   }
   FIND(" On line %d, neighbouring lanes %s elements of '%s' that lie far apart.",
-       suspect.across->line, verb, suspect.across->name);
-  if (!suspect.along) {
+       suspect->across.line, verb, suspect->across.name);
+  if (!is_marked(&suspect->along)) {
     ADVISE("a layout of '%s' in which the parallel loop runs along its last index.",
-           suspect.across->name);
+           suspect->across.name);
     return;
   }
-  bool is_serial = HAS(SERIAL) && strcmp(MARK(SERIAL)->name, suspect.along->name) == 0;
+  bool is_serial = HAS(SERIAL) && strcmp(MARK(SERIAL)->name, suspect->along.name) == 0;
   ADVISE("@tile(32)%s on " LOOP ", along which '%s' is contiguous.",
-         is_serial ? " in place of @serial" : "", suspect.along->name, suspect.along->line,
-         suspect.across->name);
+         is_serial ? " in place of @serial" : "", suspect->along.name, suspect->along.line,
+         suspect->across.name);
 }
 
 static bool is_uncoalesced(const Case *trial) {
   const StageProfile *stage = trial->stage;
-  bool of_loads = HAS(ACROSS);
+  bool of_loads = is_marked(&stage->outline.load.across);
   if (trial->is_measured) {
     double loads = FIGURE(LOAD_SECTORS), stores = FIGURE(STORE_SECTORS);
     double wasted_loads = fmax(0, loads * (100 - FIGURE(LOAD_COALESCING)));
@@ -196,12 +188,15 @@ static bool is_uncoalesced(const Case *trial) {
         FIGURE(BYTES_READ) + FIGURE(BYTES_WRITTEN) < 1.25 * trial->profile->tensor_bytes)
       return false;
     of_loads = wasted_loads >= wasted_stores;
-    Suspect suspect = find_suspect(trial, of_loads);
-    if (!suspect.across && !suspect.gather && loads + stores < FEW_SECTORS) return false;
+    const Suspect *suspect = of_loads ? &stage->outline.load : &stage->outline.store;
+    if (!is_marked(&suspect->across) && !is_marked(&suspect->gather) &&
+        loads + stores < FEW_SECTORS)
+      return false;
     FIND("%s use %s of the bytes that they move.", of_loads ? "Loads" : "Stores",
          as_percent(of_loads ? FIGURE(LOAD_COALESCING) : FIGURE(STORE_COALESCING)).text);
   } else {
-    if (!(HAS(ACROSS) || HAS(ACROSS_STORE)) || trial->memory_share >= BUSY) return false;
+    if (!(of_loads || is_marked(&stage->outline.store.across)) || trial->memory_share >= BUSY)
+      return false;
     FIND("Accesses probably use few of the bytes that they move.");
   }
   advise_coalescing(trial, of_loads);
